@@ -1,0 +1,1 @@
+"""What is hidden: built-in objects and users' mesh files."""

@@ -1,0 +1,1 @@
+"""From scans to depth maps: features, imaging, networks, training and metrics."""

@@ -1,0 +1,1 @@
+"""Simulate and reconstruct acoustic scans of objects hidden round a corner."""
