@@ -1,1 +1,8 @@
 """Simulate and reconstruct acoustic scans of objects hidden round a corner."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed in __init__.pyi. Each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

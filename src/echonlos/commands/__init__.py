@@ -1,0 +1,1 @@
+"""The commands of `echonlos-sim`: one module each, with a click command called `command`."""
