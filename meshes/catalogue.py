@@ -1,0 +1,128 @@
+"""Classes of object: the built-in ones by name, and users' own."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+from string import ascii_uppercase
+
+import numpy as np
+from trimesh import Trimesh
+
+from echonlos.errors import InputError, suggestion
+from echonlos.meshes import props
+from echonlos.meshes.letters import letter
+from echonlos.meshes.mannequin import mannequin
+from echonlos.meshes.parts import Part, footing, join, moved
+from echonlos.meshes.repair import prepare
+
+Draw = Callable[[np.random.Generator], Trimesh]
+_WOOD, _HARD = "wood_16mm", 0.03
+
+
+@dataclass(frozen=True)
+class ObjectClass:
+    """A kind of object that scans can hold."""
+
+    name: str
+    draw: Draw
+    """Gives a mesh that is ready to render: in metres, over the origin, z up, facing -y."""
+    absorption: float | tuple[float, ...] | str = _HARD
+    """Energy: a number, one for each octave from 125 Hz, or a material's name."""
+    built_in: bool = False
+    """Whether the scene varies its size."""
+    fingerprint: str = ""
+    """Changes when the geometry does."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A ready-made choice of classes."""
+
+    training: tuple[str, ...]
+    unseen: tuple[str, ...]
+    scans_per_class: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A built-in class, before anything is built."""
+
+    description: str
+    draw: Draw
+    absorption: float | str = _HARD
+
+
+ObjectSpec = str | PathLike[str] | Trimesh | Draw | ObjectClass
+
+
+def _rigid(build: Callable[[], Part]) -> Draw:
+    return partial(_draw_rigid, build)
+
+
+def _draw_rigid(build: Callable[[], Part], _: np.random.Generator) -> Trimesh:
+    return join([build()])
+
+
+BUILT_IN = {
+    **{
+        f"letter-{name}": Entry("wooden capital letter", _rigid(partial(letter, name)), _WOOD)
+        for name in ascii_uppercase
+    },
+    **{
+        f"sign-{shape}": Entry("metal sign on a pole", _rigid(partial(props.sign, shape)))
+        for shape in props.SIGN_CORNERS
+    },
+    "extinguisher": Entry("iron fire extinguisher", _rigid(props.extinguisher), 0.01),
+    "mannequin": Entry("plastic figure; new pose and build in each scan", mannequin),
+    "mannequin-backpack": Entry(
+        "the same with a backpack", partial(mannequin, carrying="backpack")
+    ),
+    "mannequin-basket": Entry("the same with a basket", partial(mannequin, carrying="basket")),
+}
+
+PRESETS = {
+    "paper": Preset(
+        training=(
+            *(f"letter-{name}" for name in "ALNST"),
+            *(f"sign-{shape}" for shape in ("square", "hexagon", "round")),
+            "extinguisher",
+            "mannequin",
+            "mannequin-backpack",
+        ),
+        unseen=("letter-E", "letter-K", "letter-O", "sign-triangle", "mannequin-basket"),
+        scans_per_class=336,
+    )
+}
+
+
+def resolve(spec: ObjectSpec, units: str | None = None, up: str | None = None) -> ObjectClass:
+    """The class for a built-in name, a mesh file, a mesh, or a function that draws a mesh."""
+    if isinstance(spec, ObjectClass):
+        return spec
+    if isinstance(spec, str) and spec in BUILT_IN:
+        return _built_in(spec)
+    if isinstance(spec, Trimesh):
+        mesh = prepare(spec)
+        part = moved((mesh.vertices, mesh.faces), -footing(mesh.vertices))
+        draw = _rigid(lambda: part)
+        return ObjectClass("mesh", draw, fingerprint=_fingerprint(draw))
+    raise InputError(f"unknown object '{spec}'.{suggestion(str(spec), BUILT_IN)}")
+
+
+@cache
+def _built_in(name: str) -> ObjectClass:
+    entry = BUILT_IN[name]
+    return ObjectClass(name, entry.draw, entry.absorption, True, _fingerprint(entry.draw))
+
+
+def _fingerprint(draw: Draw) -> str:
+    """A digest of a few draws, to a micrometre."""
+    digest = hashlib.sha256()
+    for seed in range(3):
+        mesh = draw(np.random.default_rng(seed))
+        digest.update(np.round(mesh.vertices * 1e6).astype(np.int64).tobytes())
+        digest.update(mesh.faces.tobytes())
+    return digest.hexdigest()[:16]
