@@ -13,10 +13,12 @@ from trimesh import Trimesh
 
 from echonlos.errors import InputError, suggestion
 from echonlos.meshes import props
+from echonlos.meshes.cutouts import random_cutout
 from echonlos.meshes.letters import letter
 from echonlos.meshes.mannequin import mannequin
 from echonlos.meshes.parts import Part, footing, join, moved
 from echonlos.meshes.repair import prepare
+from echonlos.meshes.solids import random_solid
 
 Draw = Callable[[np.random.Generator], Trimesh]
 _WOOD, _HARD = "wood_16mm", 0.03
@@ -81,6 +83,10 @@ BUILT_IN = {
         "the same with a backpack", partial(mannequin, carrying="backpack")
     ),
     "mannequin-basket": Entry("the same with a basket", partial(mannequin, carrying="basket")),
+    "random-cutout": Entry("wooden board; new outline in each scan", random_cutout, _WOOD),
+    "random-solid": Entry(
+        "limbs, blobs, boxes or a board on a pole; new in each scan", random_solid
+    ),
 }
 
 PRESETS = {

@@ -19,12 +19,13 @@ from echonlos.meshes.parts import (
     column,
     join,
     moved,
+    pill,
+    refined,
     rod,
     rotation,
     spine,
     tube,
 )
-from echonlos.meshes.refine import refine
 
 
 def _profile(*rows: tuple[float, float, float, float]) -> np.ndarray:
@@ -199,12 +200,7 @@ def _arm(
 @cache
 def _backpack() -> Part:
     """A rounded pack 0.3 x 0.18 x 0.42 m, about its middle."""
-    angles = np.linspace(-np.pi / 2, np.pi / 2, 17)
-    reach = (np.abs(np.cos(angles)) ** 4 + np.abs(np.sin(angles)) ** 4) ** -0.25
-    heights, widths = reach * np.sin(angles), reach * np.cos(angles)
-    taper = 1 - 0.1 * heights
-    profile = np.column_stack([0.21 * heights, 0.145 * widths * taper, 0.09 * widths * taper])
-    return column(profile, 22, 3.0)
+    return pill((0.145, 0.09, 0.2), 4.0, 0.1, 18)
 
 
 @cache
@@ -214,5 +210,4 @@ def _basket() -> Part:
     rim = [(-0.13, 0.17, 0.11), (-0.13, 0.162, 0.102)]
     inside = [(-0.292, 0.134, 0.079), (-0.292, 0, 0)]
     arch = [(0.165 * np.cos(a), 0, 0.135 * np.sin(a) - 0.135) for a in np.linspace(0, np.pi, 9)]
-    mesh = join([column([*floor, *rim, *inside], 20, 3.0), rod(arch, 0.007, 4)])
-    return refine(mesh.vertices, mesh.faces, 1.7 * EDGE)
+    return refined([column([*floor, *rim, *inside], 20, 3.0), rod(arch, 0.007, 4)], 1.7 * EDGE)

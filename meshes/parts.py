@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from trimesh import Trimesh
 
+from echonlos.meshes.refine import refine
+
 Part = tuple[np.ndarray, np.ndarray]
 """Vertices (n, 3) and outward faces (m, 3)."""
 
@@ -61,6 +63,21 @@ def column(profile: ArrayLike, sides: int, squareness: float = 2.0) -> Part:
     return tube(centres, np.eye(3), rows[:, [1, -1]], sides, squareness)
 
 
+def pill(half: ArrayLike, squareness: float, taper: float, sides: int) -> Part:
+    """A superellipsoid about the origin with `half` sizes, narrower by `taper` at its top."""
+    width, depth, height = np.asarray(half)
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 721)
+    outward, upward = _superellipse(angles, squareness).T
+    outward = outward * (1 - taper * upward)
+    # Rings follow one another after a set length, or sooner where the outline turns.
+    steps = np.diff(outward) * max(width, depth) + 1j * np.diff(upward) * height
+    turns = np.abs(np.gradient(np.unwrap(np.angle(steps))))
+    effort = np.append(0, np.cumsum(np.maximum(np.abs(steps) / (0.9 * EDGE), turns / 0.3)))
+    rings = np.searchsorted(effort, np.linspace(0, effort[-1], int(effort[-1]) + 2))
+    profile = np.column_stack([upward * height, outward * width, outward * depth])
+    return column(profile[rings], sides, (squareness + 2) / 2)
+
+
 def rod(path: ArrayLike, radius: float, sides: int) -> Part:
     """A round bar with flat ends along a path (points, 3) in a plane of constant y."""
     points = np.asarray(path, float)
@@ -84,6 +101,12 @@ def join(parts: Iterable[Part]) -> Trimesh:
     return Trimesh(np.concatenate(vertices), np.concatenate(faces), process=False)
 
 
+def refined(parts: Iterable[Part], max_edge: float = EDGE) -> Part:
+    """The parts as one, with no edge over `max_edge`."""
+    mesh = join(parts)
+    return refine(mesh.vertices, mesh.faces, max_edge)
+
+
 def bounds(vertices: np.ndarray) -> np.ndarray:
     """The least and greatest corner, (2, 3). Several times faster than reducing along axis 0."""
     by_axis = np.ascontiguousarray(vertices.T)
@@ -100,9 +123,12 @@ def footing(vertices: np.ndarray) -> np.ndarray:
 def _ring(sides: int, squareness: float) -> np.ndarray:
     """A unit superellipse, widened so that its sides straddle the true curve."""
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
+    return _superellipse(angles, squareness) * 2 / (1 + np.cos(np.pi / sides))
+
+
+def _superellipse(angles: np.ndarray, squareness: float) -> np.ndarray:
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    radius = (np.abs(directions) ** squareness).sum(axis=1, keepdims=True) ** (-1 / squareness)
-    return directions * radius * 2 / (1 + np.cos(np.pi / sides))
+    return directions / np.linalg.norm(directions, squareness, axis=1, keepdims=True)
 
 
 @cache

@@ -6,8 +6,7 @@ import numpy as np
 from manifold3d import CrossSection
 
 from echonlos.meshes.flat import polygon, raised_board
-from echonlos.meshes.parts import EDGE, RAISED, Part, column, join, moved, rod
-from echonlos.meshes.refine import refine
+from echonlos.meshes.parts import RAISED, Part, column, moved, refined, rod
 
 SIGN_HEIGHT = 0.6
 SIGN_CORNERS = {"square": 4, "hexagon": 6, "round": 72, "triangle": 3}
@@ -22,7 +21,7 @@ def sign(shape: str) -> Part:
     outline = polygon(corners, 1.0, np.pi / corners - np.pi / 2)
     section = CrossSection([outline * SIGN_HEIGHT / np.ptp(outline[:, 1])])
     stand = moved(pole(_POLE_RADIUS), [0.0, _POLE_RADIUS + _SIGN_THICKNESS / 4, 0.0])
-    return _refined(raised_board(section, _SIGN_THICKNESS), stand)
+    return refined([raised_board(section, _SIGN_THICKNESS), stand])
 
 
 def pole(radius: float) -> Part:
@@ -44,9 +43,4 @@ def extinguisher() -> Part:
     handle = rod([(0.0, 0, 0.52), (0.05, 0, 0.52), (0.12, 0, 0.5)], 0.008, 6)
     bend = [(-0.105 * np.sin(a), 0, 0.42 + 0.1 * np.cos(a)) for a in np.linspace(0, np.pi / 2, 7)]
     hose = rod([*bend, (-0.1, 0, 0.16)], 0.01, 8)
-    return _refined(body, valve, lever, handle, hose)
-
-
-def _refined(*parts: Part) -> Part:
-    mesh = join(parts)
-    return refine(mesh.vertices, mesh.faces, EDGE)
+    return refined([body, valve, lever, handle, hose])
