@@ -1,7 +1,7 @@
 """Reading a dataset, simulated or recorded."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 
 from echonlos.simulator.manifest import read_manifest
 from echonlos.simulator.scan import Scan
-from echonlos.simulator.shard import Shard, ShardError, checksum, shard_path
+from echonlos.simulator.shard import EMPTY_LABEL, Shard, ShardError, checksum, shard_name
+
+_FAULTS_LISTED = 20
 
 
 class Dataset:
@@ -34,7 +36,7 @@ class Dataset:
         self.scene = manifest.origin.scene
         self.description = manifest.origin.description
         self.seed: int | None = self.description.get("seed")
-        paths = [shard_path(self.path, number) for number in range(manifest.shards)]
+        paths = [self.path / shard_name(number) for number in range(manifest.shards)]
         if missing := [shard.name for shard in paths if not shard.exists()]:
             raise ShardError(
                 f"{path} lacks {len(missing)} of its {len(paths)} shards, the first being "
@@ -94,6 +96,16 @@ class Dataset:
         shard, row = self._find(index)
         return shard.label_images(row)
 
+    def empty_recordings(self) -> list[tuple[int, str]]:
+        """Each distinct recording of the empty room: a scan's index, and "empty" or "echoes"."""
+        found: dict[int, tuple[int, str]] = {}
+        for record in (record for shard in self._shards for record in shard.table):
+            if record["has_empty"]:
+                found.setdefault(record["empty_checksum"], (int(record["index"]), "empty"))
+            if record["label"].decode() == EMPTY_LABEL:
+                found.setdefault(record["audio_checksum"], (int(record["index"]), "echoes"))
+        return list(found.values())
+
     def _find(self, index: int) -> tuple[Shard, int]:
         index = operator.index(index)
         if not -len(self) <= index < len(self):
@@ -108,13 +120,18 @@ def open_dataset(path: str | PathLike[str]) -> Dataset:
     return Dataset(path)
 
 
-def faults(path: str | PathLike[str]) -> Iterator[ShardError | None]:
-    """Read every shard of a dataset in full, and yield what is wrong with each, or None."""
+def verify_dataset(
+    path: str | PathLike[str], on_progress: Callable[[int, int], None] = lambda done, total: None
+) -> None:
+    """Read every shard in full, and raise an error that names those that are not sound."""
     manifest = read_manifest(Path(path))
+    faults = []
     for number in range(manifest.shards):
         try:
-            Shard.open(shard_path(Path(path), number), manifest.key).verify()
+            Shard.open(Path(path) / shard_name(number), manifest.key).verify()
         except ShardError as error:
-            yield error
-        else:
-            yield None
+            faults.append(f"\n  {error}")
+        on_progress(number + 1, manifest.shards)
+    if faults:
+        listed = "".join(faults[:_FAULTS_LISTED]) + "\n  ..." * (len(faults) > _FAULTS_LISTED)
+        raise ShardError(f"{len(faults)} of {manifest.shards} shards failed the check:{listed}")

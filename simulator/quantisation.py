@@ -17,7 +17,7 @@ def largest_step(scene: Scene) -> float:
     """
     if not scene.noise.enabled:
         return 0.0
-    gain = min(0.0, *scene.rig.microphone_gains, 0.0)
+    gain = min([0.0, *scene.rig.microphone_gains])
     return float(np.sqrt(12) * 20e-6 * 10 ** ((scene.noise.microphone + gain - _MARGIN) / 20))
 
 
@@ -32,14 +32,17 @@ def quantise(
     scale = np.empty(echoes.shape[:-1], np.float32)
     reference = empty.reshape(rows)
     reference.flags.writeable = False  # One signature to compile, whoever made the array.
-    fits = _quantise(echoes.reshape(rows), reference, step, out.reshape(rows), scale.reshape(-1))
+    fits = quantise_rows(
+        echoes.reshape(rows), reference, step, out.reshape(rows), scale.reshape(-1)
+    )
     return scale if fits else None
 
 
 @kernel()
-def _quantise(
+def quantise_rows(
     echoes: np.ndarray, empty: np.ndarray, step: float, out: np.ndarray, scale: np.ndarray
 ) -> bool:
+    """The kernel of `quantise`, on (channels, samples)."""
     difference = np.empty(echoes.shape[1], np.float32)
     bits = difference.view(np.int32)
     peak = np.empty(1, np.float32)

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,10 @@ def scene_from_dict(settings: dict[str, Any], folder: str | PathLike[str] = ".")
         scene = Scene.model_validate(settings)
     except ValidationError as error:
         raise InputError(_message(error.errors()[0], settings)) from None
+    for name, section in settings.items():
+        for key, value in section.items() if isinstance(section, dict) else ():
+            if isinstance(value, bool) and getattr(getattr(scene, name), key) is not value:
+                raise InputError(f"{name}.{key}: should be a number, not {json.dumps(value)}")
     if file_rate not in (None, scene.signal.sample_rate):
         raise InputError(
             f"signal.waveforms: the file is sampled at {file_rate} Hz, but signal.sample_rate is "
@@ -105,12 +110,14 @@ def _toml(value: Any) -> str:
         if len(items) > 1 and isinstance(value[0], tuple | Settings) and len("".join(items)) > 80:
             return "[\n" + "".join(f"  {item},\n".replace("\n ", "\n   ") for item in items) + "]"
         return f"[{', '.join(items)}]"
-    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _parse(text: str) -> dict[str, Any]:
     try:
         return dict(_lower_case_keys(tomllib.loads(text)))
+    except RecursionError:
+        raise InputError("not a scene: its lists are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = (text.split("\n")[int(place[1]) - 1] if place else text.split("\n")[-1]).strip()
@@ -133,7 +140,7 @@ def _lower_case_keys(value: Any) -> Any:
 
 
 def _located(name: str | PathLike[str], folder: str | PathLike[str]) -> Path:
-    return (Path(folder) / Path(name).expanduser()).absolute()
+    return Path(folder, expanduser(name)).absolute()
 
 
 def _read_waveforms(path: Path) -> tuple[list[list[float]], int]:

@@ -11,14 +11,21 @@ import xxhash
 
 from echonlos.errors import InputError
 
+EMPTY_LABEL = "empty"
+"""The label of a scan with no object."""
+
 
 class ShardError(InputError):
     """A shard is missing, damaged or from another dataset."""
 
 
-def shard_path(folder: Path, number: int) -> Path:
-    """Where shard `number` of the dataset in `folder` lies."""
-    return folder / f"shard-{number:05d}.h5"
+class ForeignShardError(ShardError):
+    """A sound shard is in the wrong place, and must not be written over."""
+
+
+def shard_name(number: int) -> str:
+    """The file name of a dataset's shard."""
+    return f"shard-{number:05d}.h5"
 
 
 def checksum(*arrays: np.ndarray) -> int:
@@ -42,10 +49,12 @@ class Shard:
         """Read the table of a shard that must belong to the dataset with this key."""
         with _reading(path) as file:
             if file.attrs["key"].decode() != key:
-                raise ShardError(f"{path} belongs to another dataset")
+                raise ForeignShardError(f"{path} belongs to another dataset; move it away")
             shard = cls(path, file["scans"][()])
-        if shard_path(path.parent, shard.table["shard"][0]) != path:
-            raise ShardError(f"{path} is a copy of shard {shard.table['shard'][0]}")
+        if shard_name(shard.table["shard"][0]) != path.name:
+            raise ForeignShardError(
+                f"{path} is really shard {shard.table['shard'][0]}; move it away"
+            )
         return shard
 
     def empty(self) -> np.ndarray | None:
@@ -105,7 +114,7 @@ def _check(expected: int, *arrays: np.ndarray) -> None:
 def _reading(path: Path) -> Iterator[h5py.File]:
     advice = "If it was rendered, the same render command makes it again."
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with h5py.File(path, "r") as file:
             yield file
     except (ShardError, PermissionError):
         raise

@@ -13,7 +13,7 @@ from echonlos.errors import InputError
 from echonlos.simulator.manifest import FORMAT_VERSION, Origin
 from echonlos.simulator.quantisation import quantise
 from echonlos.simulator.scan import Scan
-from echonlos.simulator.shard import checksum, shard_path
+from echonlos.simulator.shard import checksum, shard_name
 
 _UNITS = {
     "empty": "Pa; (stops, microphones, samples)",
@@ -34,7 +34,7 @@ def write_shard(
     A scan is stored as 16-bit differences if steps of at most `step` pascals can hold it, and
     otherwise exactly.
     """
-    path = shard_path(folder, number)
+    path = folder / shard_name(number)
     partial = folder / f".{path.name}.{uuid.uuid4().hex}.partial"
     try:
         # Through a Python file, a full disk is a plain OSError. This format checksums its headers.

@@ -3,6 +3,7 @@ from .model.evaluation import evaluate as evaluate
 from .model.rendered import RenderedScans as RenderedScans
 from .model.runs import load_model as load_model
 from .model.training import train as train
+from .reconstruction import reconstruct as reconstruct
 from .simulator.calibration import calibrate as calibrate
 from .simulator.dataset import Dataset as Dataset
 from .simulator.dataset import open_dataset as open_dataset
