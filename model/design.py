@@ -48,6 +48,11 @@ class Design(ABC):
         """Designs with equal keys make equal features from equal scenes, and share a cache."""
         return f"{self.name}-{self.size}-{'subtracted' if self.subtract else 'raw'}"
 
+    @property
+    def seconds(self) -> float:
+        """How much of each recording is read. Recordings of any length that gives the same fit."""
+        return self.scene.signal.recording
+
     @abstractmethod
     def features(self, echoes: np.ndarray, empty: np.ndarray | None) -> Features:
         """The network's input. It is stored for every scan, so its types should be compact."""

@@ -1,0 +1,70 @@
+"""Layers that the paper's encoders and generator are made of."""
+
+import torch
+from torch import Tensor, nn
+
+_SLOPE = 0.2
+
+
+def convolution(
+    inputs: int, outputs: int, stride: int | tuple[int, int] = 1, kernel: int = 3, groups: int = 1
+) -> nn.Sequential:
+    """Convolution, batch normalisation and a leaky rectifier."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.LeakyReLU(_SLOPE, inplace=True),
+    )
+
+
+def convolution_3d(inputs: int, outputs: int, stride: tuple[int, int, int]) -> nn.Sequential:
+    """The same over transducers, frequency and time."""
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False),
+        nn.BatchNorm3d(outputs),
+        nn.LeakyReLU(_SLOPE, inplace=True),
+    )
+
+
+def _perceptron(channels: int) -> nn.Sequential:
+    hidden = max(channels // 16, 4)
+    return nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, channels))
+
+
+class SqueezeExcitation(nn.Module):
+    """Scales channels by sigmoid(MLP(their means)): the paper's equation 6."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.perceptron = _perceptron(channels)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * self.perceptron(maps.mean((2, 3))).sigmoid()[..., None, None]
+
+
+class BlockAttention(nn.Module):
+    """CBAM, attention to channels and then to places: the paper's equations 4 and 5."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.perceptron = _perceptron(channels)
+        self.spatial = nn.Conv2d(2, 1, 7, padding=3)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        peaks = nn.functional.adaptive_max_pool2d(maps, 1).flatten(1)
+        channel = self.perceptron(maps.mean((2, 3))) + self.perceptron(peaks)
+        maps = maps * channel.sigmoid()[..., None, None]
+        pooled = torch.stack([maps.mean(1), maps.max(1).values], dim=-1).permute(0, 3, 1, 2)
+        return maps * self.spatial(pooled).sigmoid()
+
+
+class Residual(nn.Module):
+    """Adds `layers` to their own input, or to `shortcut` of it."""
+
+    def __init__(self, *layers: nn.Module, shortcut: nn.Module | None = None) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*layers)
+        self.shortcut = nn.Identity() if shortcut is None else shortcut
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return nn.functional.leaky_relu(self.layers(maps) + self.shortcut(maps), _SLOPE)

@@ -1,0 +1,53 @@
+"""Reading and writing the files of runs and feature folders."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from echonlos.errors import InputError
+
+VERSION = 1
+RUN_CARD = "run.json"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that a kill or a full disk leaves the old file intact."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_card(path: Path, card: dict[str, Any]) -> None:
+    """Write `card` as JSON, with the format's version."""
+    write_whole(path, (json.dumps({"version": VERSION} | card, indent=1) + "\n").encode())
+
+
+def read_card(path: Path) -> dict[str, Any]:
+    """What `write_card` wrote."""
+    with damage_explained(path):
+        card: dict[str, Any] = json.loads(path.read_bytes())
+        version = card["version"]
+    if version != VERSION:
+        raise InputError(f"{path} has format version {version}; this release reads {VERSION}")
+    return card
+
+
+@contextmanager
+def damage_explained(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a failure to make sense of `path` into one message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, EOFError, *errors) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged ({cause}); restore it from a copy") from error
