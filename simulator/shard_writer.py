@@ -1,8 +1,9 @@
 """Writing one shard. docs/datasets.md describes the layout."""
 
 import json
+import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +40,21 @@ def write_shard(
     try:
         # Through a Python file, a full disk is a plain OSError. This format checksums its headers.
         with partial.open("x+b") as raw, h5py.File(raw, "w", libver=("v110", "v110")) as file:
-            _fill(file, number, origin, scans, step)
+            _fill(file, number, origin, _flushing(scans, raw.fileno()), step)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _flushing(scans: Iterable[Scan], descriptor: int) -> Iterator[Scan]:
+    """After each scan, have the system start to write it out and free the pages of earlier ones.
+
+    Reusing those pages is several times quicker than filling gigabytes of fresh page cache.
+    """
+    for scan in scans:
+        yield scan
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _fill(file: h5py.File, number: int, origin: Origin, scans: Iterable[Scan], step: float) -> None:
