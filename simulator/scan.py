@@ -6,6 +6,8 @@ import numpy as np
 
 GROUP_SIZE = 16
 """Consecutive simulated scans that share one draw of the room and one empty scan."""
+EMPTY_LABEL = "empty"
+"""The label of a scan with nothing in it."""
 
 
 @dataclass(frozen=True)

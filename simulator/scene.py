@@ -81,11 +81,11 @@ class Scattering(Settings):
     """The share of reflected energy that each surface scatters."""
 
     west: Share = 0.02
-    east: Share = 0.3
-    south: Share = 0.3
-    north: Share = 0.3
+    east: Share = 0.4
+    south: Share = 0.4
+    north: Share = 0.4
     floor: Share = 0.05
-    ceiling: Share = 0.3
+    ceiling: Share = 0.4
 
 
 class Occluder(Settings):
@@ -213,7 +213,8 @@ class Signal(Settings):
     duration: float = setting(0.1, "s; of the chirp", ge=2e-4, le=10)
     taper: Share = setting(0.01, "share of the chirp that fades in and out (a Tukey window)")
     waveforms: tuple[tuple[float, ...], ...] | None = setting(
-        None, "in place of the chirp: a WAV file or [channel][sample]; one channel, or one a speaker"
+        None,
+        "in place of the chirp: a WAV file or [channel][sample]; one channel, or one a speaker",
     )
     level: float = setting(70.0, "dB SPL of all speakers together, 5 m on axis", ge=-50, le=200)
     latency: float = setting(0.0, "s by which scans lag the emission", ge=-0.002, le=1)
@@ -345,7 +346,9 @@ class Scene(Settings):
         from echonlos.simulator.scene_file import scene_from_dict
 
         old = self.model_dump()
-        return scene_from_dict(old | {name: old.get(name, {}) | sections[name] for name in sections})
+        return scene_from_dict(
+            old | {name: old.get(name, {}) | sections[name] for name in sections}
+        )
 
     @property
     def slots(self) -> int:

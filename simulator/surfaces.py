@@ -13,7 +13,7 @@ _SABINE = 0.161
 _SCALES = (1e-3, 1e3)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Surfaces:
     """The six walls in the order of `SURFACES`, then the occluders."""
 

@@ -1,0 +1,128 @@
+"""An object's echo: Kirchhoff's integral along every pair of legs that matters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from echonlos.meshes.refine import refine
+from echonlos.simulator import emission, kirchhoff, materials
+from echonlos.simulator.accuracy import ACCURACY, WINDOW, Accuracy
+from echonlos.simulator.acoustics import Acoustics
+from echonlos.simulator.legs import Legs, blocks_of, find_legs, main_distance, strong_legs
+from echonlos.simulator.paths import apparent_sources
+from echonlos.simulator.rays import by_frame, frame_count, frame_length
+from echonlos.simulator.rig import unit
+from echonlos.simulator.sector import Sector, View, add_sector, choose_pairs
+from echonlos.simulator.surfaces import Surfaces
+from echonlos.simulator.zones import zones
+
+_ZONE_ANGLE = 0.13
+"""Radians, seen from the object, within which transducers share filters and self-shadowing."""
+_MOST_FACES = 1_000_000
+_FACES_PER_SQUARE = 4
+
+
+@dataclass(frozen=True)
+class Body:
+    """A rigid object in the room, with its faces pointing outward."""
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    absorption: materials.Material = 0.0
+
+
+@dataclass(frozen=True)
+class Echo:
+    """The coherent echo, and what its reverberation needs to know. Energies are for one speaker."""
+
+    response: np.ndarray  # shaped as `Acoustics.shape`
+    arrival: float  # m, the path of the main echo; infinite if there is none
+    cross_section: np.ndarray  # (bands,), m^2, over all directions
+    all_legs: np.ndarray  # (2, frames, bands): energy by way of the legs in, and out
+    used_legs: np.ndarray  # the same for the legs whose pairs were integrated or probed
+    dropped: np.ndarray  # (frames,): energy of the probed pairs that the response leaves out
+
+
+def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np.ndarray) -> Echo:
+    """The echo of `body`, with the rig moved by `shifts` (stops, 3) from where the scene has it."""
+    scene, accuracy = acoustics.scene, ACCURACY[acoustics.scene.solver.quality]
+    by_axis = np.ascontiguousarray(body.vertices.T)
+    centre = (by_axis.min(axis=1) + by_axis.max(axis=1)) / 2
+    centre = np.clip(centre, 1e-6, acoustics.geometry.size - 1e-6)
+    distance = main_distance(acoustics, surfaces, centre)
+    # Radii come in steps, so that one split of the rig serves many scans.
+    radius = _ZONE_ANGLE * 1.1 ** np.ceil(np.log(distance) / np.log(1.1))
+    blocks, middles = blocks_of(acoustics, radius)
+    sides = acoustics.speakers, acoustics.microphones
+    found = [
+        find_legs(acoustics, surfaces, side.directivity, middle, centre)
+        for side, middle in zip(sides, middles, strict=True)
+    ]
+    area = kirchhoff.area(body.vertices, body.faces)
+    facets = kirchhoff.facets_of(
+        *refine(body.vertices, body.faces, _longest_edge(acoustics, distance, area, accuracy)),
+        centre,
+        acoustics.sample_length,
+        accuracy.oversampling,
+    )
+    reflection = np.sqrt(1 - materials.absorption(body.absorption, acoustics.bands))
+
+    response, arrival = np.zeros(acoustics.shape, np.float32), np.inf
+    all_legs, used_legs = np.zeros((2, 2, frame_count(acoustics), len(acoustics.bands)))
+    dropped = np.zeros(frame_count(acoustics))
+    for members in zones(np.hstack([points for points, _ in middles]), radius * np.sqrt(2)):
+        share, views = len(members) / len(blocks), []
+        points = [points[members].mean(axis=0) for points, _ in middles]
+        if np.linalg.norm(points[0] - points[1]) < radius:
+            points = [(points[0] + points[1]) / 2] * 2
+        for side in 0, 1:
+            legs = found[side].of_blocks(members)
+            all_legs[side] += by_frame(acoustics, legs.shortest, legs.energy * share)
+            legs = legs.of_routes(strong_legs(acoustics, legs, accuracy))
+            used_legs[side] += by_frame(acoustics, legs.shortest, legs.energy * share)
+            positions = [
+                sides[side].positions[block.stop, block.members[side]] + shifts[block.stop]
+                for block in (blocks[member] for member in members)
+            ]
+            views.append(View(positions, legs, _eyes(acoustics, legs, points[side], centre)))
+        incoming, outgoing = views
+        if not (len(incoming.eyes) and len(outgoing.eyes)):
+            continue
+        material = _material(incoming.eyes, outgoing.eyes, reflection)
+        sector = Sector([blocks[member] for member in members], (incoming, outgoing), material)
+        kept, late = choose_pairs(acoustics, facets, sector, accuracy)
+        add_sector(acoustics, facets, sector, kept, response)
+
+        lengths = incoming.legs.shortest[:, None] + outgoing.legs.shortest
+        arrival = min(arrival, lengths[0, 0])
+        window_end = lengths[0, 0] + WINDOW * scene.air.speed_of_sound + frame_length(acoustics)
+        dropped += by_frame(
+            acoustics, np.maximum(lengths, window_end).ravel(), late.ravel() * share
+        )
+
+    # On average a convex body shows a quarter of its area, and its shadow scatters as much again.
+    cross_section = area / 4 * (reflection**2 + scene.solver.cast_shadow)
+    return Echo(response, arrival, cross_section, all_legs, used_legs, dropped)
+
+
+def _longest_edge(acoustics: Acoustics, distance: float, area: float, accuracy: Accuracy) -> float:
+    """Faces must be small beside a Fresnel zone, as each takes the wavefront to be plane."""
+    scene = acoustics.scene
+    highest = max(*emission.chirp_band(scene.signal), 0.3 * scene.signal.sample_rate)
+    fresnel = np.sqrt(scene.air.speed_of_sound / highest * distance)
+    faces = np.array([accuracy.face_work / np.prod(scene.rig.shape), _MOST_FACES])
+    affordable, least = np.sqrt(_FACES_PER_SQUARE * area / faces)
+    return float(max(np.clip(affordable, *fresnel * np.array(accuracy.edge)), least))
+
+
+def _eyes(acoustics: Acoustics, legs: Legs, point: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    apparent = apparent_sources(legs.routes, acoustics.geometry, point[None], centre)[:, 0]
+    eyes = apparent[:, :3] - centre
+    eyes[:, :2] += unit(eyes[:, :2]) * apparent[:, 3:]
+    return eyes
+
+
+def _material(incoming: np.ndarray, outgoing: np.ndarray, reflection: np.ndarray) -> np.ndarray:
+    """The surface's gain for each pair of legs. Straight on, the shadow is whole regardless."""
+    onward = ((1 - unit(incoming) @ unit(outgoing).T) / 2) ** 8
+    return (reflection + (1 - reflection) * onward[..., None]).astype(np.float32)

@@ -1,0 +1,115 @@
+"""The complex gain of a path in each band: walls, air, directivity, spreading and diffraction."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from echonlos.simulator import air, transducers
+from echonlos.simulator.bands import padded
+from echonlos.simulator.paths import Paths
+from echonlos.simulator.scene import Scene
+from echonlos.simulator.simd import SINGLES, kernel, load, store
+from echonlos.simulator.transducers import ANGLES
+
+_AIR_STEP = 0.05
+_EDGE_ROWS = 2048
+_EDGE_KNEE = 0.2
+
+
+class RouteFilters(NamedTuple):
+    """What a draw of the room's materials does to each route, as (routes, 16) float32."""
+
+    mirror: np.ndarray  # the product of its mirror gains
+    edge_face: np.ndarray  # the mirror gain of the panel at whose edge it bends
+
+
+def air_table(scene: Scene, bands: np.ndarray, longest: float) -> np.ndarray:
+    """The pressure that air leaves at steps of 5 cm, out to `longest` metres, (rows, 16)."""
+    return padded(air_gain(scene, bands, np.arange(0, longest + 2 * _AIR_STEP, _AIR_STEP)))
+
+
+def air_gain(scene: Scene, bands: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The pressure that air leaves after `lengths` metres, (lengths, bands); at least 1e-10."""
+    per_metre = air.attenuation(bands, scene.air.temperature, scene.air.humidity)
+    decibels = np.outer(lengths, per_metre * scene.solver.air_absorption)
+    return 10 ** (-np.minimum(decibels, 200) / 20)
+
+
+def edge_table(scene: Scene, bands: np.ndarray) -> np.ndarray:
+    """An edge wave's strength against a free wave that has gone as far, (rows, 2, 16).
+
+    The wave is the sum of two terms -sign(q) G(|q| sqrt(k)), one that mends the edge of the
+    shadow and one that mends the edge of the panel's reflection, with
+    G(w) = erfcx(w exp(j pi / 4)) / 2. A term's clearance q is positive on the lit side, and its
+    square is about the detour by way of the edge, in metres.
+    """
+    share = np.arange(_EDGE_ROWS) / _EDGE_ROWS
+    wavenumbers = 2 * np.pi * bands / scene.air.speed_of_sound
+    w = np.outer(_EDGE_KNEE * share / (1 - share), np.sqrt(wavenumbers))
+    strength = special.erfcx(w * np.exp(0.25j * np.pi)) / 2
+    return padded(np.stack([strength.real, strength.imag], axis=1))
+
+
+def path_gains(
+    paths: Paths,
+    filters: RouteFilters,
+    air: np.ndarray,
+    edge: np.ndarray,
+    source: tuple[np.ndarray, np.ndarray],
+    receiver: tuple[np.ndarray, np.ndarray],
+) -> np.ndarray:
+    """The real and imaginary gains of `paths`, (1 or 2, paths, 16); the second only if one bends.
+
+    `source` is a directivity table and the sources' aims (n, 3); `receiver` a table and one aim.
+    """
+    out = np.empty((1 + bool(filters.edge_face.size), len(paths.length), SINGLES), np.float32)
+    _gains(*paths, *filters, air, edge, *source, *receiver, out)
+    return out
+
+
+@kernel
+def _angle_row(directions: np.ndarray, path: int, x: float, y: float, z: float) -> int:
+    cosine = directions[path, 0] * x + directions[path, 1] * y + directions[path, 2] * z
+    return int(math.sqrt(min(max(1 - cosine, 0.0), 2.0) / 2) * (ANGLES - 1) + 0.5)
+
+
+@kernel
+def _gains(
+    source: np.ndarray,
+    route: np.ndarray,
+    length: np.ndarray,
+    departure: np.ndarray,
+    arrival: np.ndarray,
+    clearance: np.ndarray,
+    mirror: np.ndarray,
+    edge_face: np.ndarray,
+    air: np.ndarray,
+    edge: np.ndarray,
+    source_table: np.ndarray,
+    aims: np.ndarray,
+    receiver_table: np.ndarray,
+    aim: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for path in range(len(length)):
+        s = source[path]
+        leaving = _angle_row(departure, path, aims[s, 0], aims[s, 1], aims[s, 2])
+        coming = _angle_row(arrival, path, aim[0], aim[1], aim[2])
+        gain = load(mirror, route[path] * SINGLES) * (1 / length[path])
+        gain *= load(air, min(int(length[path] * (1 / _AIR_STEP) + 0.5), len(air) - 1) * SINGLES)
+        gain *= load(source_table, leaving * SINGLES) * load(receiver_table, coming * SINGLES)
+        direct, mirrored = clearance[path, 0], clearance[path, 1]
+        if direct == 0 and mirrored == 0:
+            store(out, path * SINGLES, gain)
+            if len(out) > 1:
+                store(out, (len(length) + path) * SINGLES, 0.0)
+            continue
+        first = 2 * int(abs(direct) / (abs(direct) + _EDGE_KNEE) * _EDGE_ROWS)
+        second = 2 * int(abs(mirrored) / (abs(mirrored) + _EDGE_KNEE) * _EDGE_ROWS)
+        face = load(edge_face, route[path] * SINGLES) * -math.copysign(1.0, mirrored)
+        for part in range(2):
+            wave = load(edge, (first + part) * SINGLES) * -math.copysign(1.0, direct)
+            wave += load(edge, (second + part) * SINGLES) * face
+            store(out, (part * len(length) + path) * SINGLES, gain * wave)

@@ -1,0 +1,142 @@
+"""Legs: the paths between the rig and an object, and the pieces of the rig that share them."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from echonlos.simulator.accuracy import WINDOW, Accuracy
+from echonlos.simulator.acoustics import Acoustics
+from echonlos.simulator.gains import RouteFilters, path_gains
+from echonlos.simulator.paths import Limits, find_paths
+from echonlos.simulator.rig import unit
+from echonlos.simulator.routes import EVENT, ORDER, route_gains, routes_up_to
+from echonlos.simulator.simd import DOUBLES
+from echonlos.simulator.surfaces import Surfaces
+from echonlos.simulator.zones import zones
+
+LEG_ORDER = 3
+"""The most reflections on a leg. Rays carry the energy of longer ones."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Up to eight speakers and eight microphones of one stop, close enough to share filters."""
+
+    stop: int
+    members: tuple[np.ndarray, np.ndarray]  # the speakers and the microphones
+
+
+Middles = tuple[np.ndarray, np.ndarray]
+"""The mean positions and aims, each (blocks, 3), of one side of some blocks."""
+
+
+@dataclass(frozen=True)
+class Legs:
+    """Every route from the middle of each block's speakers, or microphones, to an object."""
+
+    routes: np.ndarray
+    gains: np.ndarray  # (blocks, routes, bands) complex, without the 1 / r; zero if blocked
+    lengths: np.ndarray  # (blocks, routes), m; infinite if blocked
+
+    def of_blocks(self, blocks: np.ndarray) -> "Legs":
+        return Legs(self.routes, self.gains[blocks], self.lengths[blocks])
+
+    def of_routes(self, rows: np.ndarray) -> "Legs":
+        return Legs(self.routes[rows], self.gains[:, rows], self.lengths[:, rows])
+
+    @cached_property
+    def energy(self) -> np.ndarray:
+        """The energy (routes, bands) that each leg brings, averaged over the blocks."""
+        return np.mean((np.abs(self.gains) / self.lengths[..., None]) ** 2, axis=0)
+
+    @cached_property
+    def shortest(self) -> np.ndarray:
+        """Each leg's least length, (routes,)."""
+        return self.lengths.min(axis=0)
+
+
+def leg_limits(acoustics: Acoustics) -> Limits:
+    return Limits(acoustics.longest, min(LEG_ORDER, acoustics.scene.solver.max_order), 0.0, 0.0)
+
+
+@lru_cache(maxsize=2)
+def leg_routes(acoustics: Acoustics, surfaces: Surfaces) -> tuple[np.ndarray, RouteFilters]:
+    """The routes that a leg may take and walls do not silence, and their filters."""
+    order = leg_limits(acoustics).sure_order
+    routes = routes_up_to(order, acoustics.geometry, acoustics.scene.solver)
+    routes = routes[route_gains(routes, acoustics.geometry, surfaces).any(axis=1)]
+    return routes, acoustics.filters(routes, surfaces)
+
+
+def main_distance(acoustics: Acoustics, surfaces: Surfaces, centre: np.ndarray) -> float:
+    """How far `centre` seems from the rig: the shortest straight or once-mirrored path."""
+    routes, _ = leg_routes(acoustics, surfaces)
+    routes = routes[(routes[:, ORDER] <= 1) & (routes[:, EVENT] < 0)]
+    sides = acoustics.speakers, acoustics.microphones
+    points = np.concatenate([side.positions.reshape(-1, 3) for side in sides])
+    paths = find_paths(routes, acoustics.geometry, points, centre, leg_limits(acoustics))
+    lengths = paths.length if len(paths.length) else np.linalg.norm(points - centre, axis=1)
+    return max(float(lengths.min()), 0.01)
+
+
+def strong_legs(acoustics: Acoustics, legs: Legs, accuracy: Accuracy) -> np.ndarray:
+    """The rows of the legs worth integrating, led by the main leg: the strongest that is straight.
+
+    Legs too long to add to the main echo's window count for a tenth.
+    """
+    energy, lengths = legs.energy @ acoustics.band_shares, legs.shortest
+    if not energy.any():
+        return np.zeros(0, int)
+    bends = legs.routes[:, EVENT] >= len(acoustics.geometry.panels)
+    main = np.argmax(np.where(bends, 1e-6 * energy, energy))
+    late = lengths > lengths[main] + 1.5 * WINDOW * acoustics.scene.air.speed_of_sound
+    worth = np.where(late, 0.1 * energy, energy)
+    worth[main] = np.inf
+    ranked = np.argsort(-worth, kind="stable")[: accuracy.legs]
+    return ranked[energy[ranked] > accuracy.faintest_leg * energy[main]]
+
+
+@lru_cache(maxsize=16)
+def blocks_of(acoustics: Acoustics, radius: float) -> tuple[list[Block], list[Middles]]:
+    """Split the rig into blocks whose transducers lie within `radius` of their side's middle."""
+    blocks = [
+        Block(stop, (speakers, microphones))
+        for stop in range(acoustics.shape[0])
+        for speakers in zones(acoustics.speakers.positions[stop], radius, DOUBLES)
+        for microphones in zones(acoustics.microphones.positions[stop], radius, DOUBLES)
+    ]
+
+    def mean(values: np.ndarray, side: int) -> np.ndarray:
+        return np.array([values[block.stop, block.members[side]].mean(axis=0) for block in blocks])
+
+    sides = enumerate((acoustics.speakers, acoustics.microphones))
+    return blocks, [(mean(side.positions, i), unit(mean(side.aims, i))) for i, side in sides]
+
+
+def find_legs(
+    acoustics: Acoustics,
+    surfaces: Surfaces,
+    directivity: np.ndarray,
+    middles: Middles,
+    centre: np.ndarray,
+) -> Legs:
+    """The legs that are open from any of `middles` to `centre`."""
+    points, aims = middles
+    routes, filters = leg_routes(acoustics, surfaces)
+    paths = find_paths(routes, acoustics.geometry, points, centre, leg_limits(acoustics))
+    parts = path_gains(
+        paths,
+        filters,
+        acoustics.air,
+        acoustics.edge,
+        (directivity, aims),
+        (acoustics.omnidirectional, aims[0]),
+    )[..., : len(acoustics.bands)]
+    rows, columns = np.unique(paths.route, return_inverse=True)
+    gains = np.zeros((len(points), len(rows), len(acoustics.bands)), np.complex64)
+    lengths = np.full((len(points), len(rows)), np.inf)
+    complex_gains = parts[0] + 1j * parts[1] if len(parts) > 1 else parts[0]
+    gains[paths.source, columns] = complex_gains * paths.length[:, None]
+    lengths[paths.source, columns] = paths.length
+    return Legs(routes[rows], gains, lengths)
