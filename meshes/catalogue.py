@@ -1,7 +1,9 @@
 """Classes of object: the built-in ones by name, and users' own."""
 
 import hashlib
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from os import PathLike
@@ -13,11 +15,12 @@ from trimesh import Trimesh
 
 from echonlos.errors import InputError, suggestion
 from echonlos.meshes import props
+from echonlos.meshes.custom import standardise
 from echonlos.meshes.cutouts import random_cutout
+from echonlos.meshes.files import read_mesh, triangles_of
 from echonlos.meshes.letters import letter
 from echonlos.meshes.mannequin import mannequin
-from echonlos.meshes.parts import Part, footing, join, moved
-from echonlos.meshes.repair import prepare
+from echonlos.meshes.parts import Part, join
 from echonlos.meshes.solids import random_solid
 
 Draw = Callable[[np.random.Generator], Trimesh]
@@ -105,17 +108,56 @@ PRESETS = {
 
 
 def resolve(spec: ObjectSpec, units: str | None = None, up: str | None = None) -> ObjectClass:
-    """The class for a built-in name, a mesh file, a mesh, or a function that draws a mesh."""
+    """The class for a built-in name, a mesh file, a mesh, or a function that draws a mesh.
+
+    `units` (m by default) and `up` (z by default) describe a user's geometry, which is then
+    repaired and stood on the floor.
+    """
     if isinstance(spec, ObjectClass):
         return spec
     if isinstance(spec, str) and spec in BUILT_IN:
         return _built_in(spec)
-    if isinstance(spec, Trimesh):
-        mesh = prepare(spec)
-        part = moved((mesh.vertices, mesh.faces), -footing(mesh.vertices))
-        draw = _rigid(lambda: part)
-        return ObjectClass("mesh", draw, fingerprint=_fingerprint(draw))
-    raise InputError(f"unknown object '{spec}'.{suggestion(str(spec), BUILT_IN)}")
+    draw: Draw
+    if isinstance(spec, str | PathLike):
+        path = Path(spec)
+        if not (path.suffix or path.is_file()):
+            raise InputError(
+                f"unknown object '{spec}'.{suggestion(str(spec), BUILT_IN)} "
+                "`echonlos-sim objects` lists them."
+            )
+        with _naming(str(path)):
+            name, draw = path.stem, partial(_copy, standardise(read_mesh(path), units, up))
+        if up is None and path.suffix.lower() == ".glb":
+            logging.getLogger(__name__).warning(
+                "%s is read with z up. Most GLB files need --up y.", path.name
+            )
+    elif callable(spec):
+        name = getattr(getattr(spec, "func", spec), "__name__", "function").strip("<>")
+        draw = partial(_draw_own, name, spec, units, up)
+    else:
+        name = "mesh"
+        with _naming(name):
+            draw = partial(_copy, standardise(triangles_of(spec), units, up))
+    return ObjectClass(name, draw, fingerprint=_fingerprint(draw))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _draw_own(
+    name: str, draw: Draw, units: str | None, up: str | None, rng: np.random.Generator
+) -> Trimesh:
+    with _naming(f"what {name} drew"):
+        return join([standardise(triangles_of(draw(rng)), units, up)])
+
+
+def _copy(part: Part, _: np.random.Generator) -> Trimesh:
+    return join([part])
 
 
 @cache

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from echonlos.jit import kernel
+from echonlos.meshes.repair import edges
 
-_SLACK = 1 + 1e-6
+_SLACK = 1 + 1e-4
+"""An edge that is as long as the limit but for rounding is left whole."""
 
 
 def refine(
@@ -24,8 +26,7 @@ def refine(
     long = np.flatnonzero(segments > 1)
     if not len(long):
         return vertices, faces
-    starts, ends = faces.ravel()[long], faces[:, [1, 2, 0]].ravel()[long]
-    keys = np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends)
+    keys = edges(faces, len(vertices))[0][long]
     keys, example, edge = np.unique(keys, return_index=True, return_inverse=True)
     added = segments.ravel()[long[example]] - 1
     first = np.cumsum(added) - added

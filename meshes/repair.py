@@ -10,6 +10,7 @@ from echonlos.errors import InputError
 WELD = 1e-6
 """Vertices that round to the same multiple of this many metres are one."""
 _LEAST_AREA = 1e-14
+_NO_AREA = "no face of the mesh has any area; if it is very small, check --units"
 
 
 def prepare(mesh: Trimesh) -> Trimesh:
@@ -34,11 +35,13 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
     vertices, faces = used_only(vertices, faces)
     if not np.all(np.abs(vertices) < 1e9):
         raise InputError("the mesh has coordinates that are not finite numbers of metres")
-    cells = np.round(vertices / WELD).astype(np.int64)
+    cells = np.round((vertices - vertices.min(axis=0)) / WELD).astype(np.int64)
     kept, numbers = _distinct_rows(np.column_stack([_curve_position(cells), cells]))
     faces = np.sort(numbers[faces], axis=1)
     faces = faces[(faces[:, 0] < faces[:, 1]) & (faces[:, 1] < faces[:, 2])]
-    return vertices[kept], faces[_distinct_rows(faces)[0]]
+    if not len(faces):
+        raise InputError(_NO_AREA)
+    return used_only(vertices[kept], faces[_distinct_rows(faces)[0]])
 
 
 def orient(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -47,14 +50,13 @@ def orient(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndar
     Returns the vertices, the faces, and for each face whether its part is closed.
     """
     count = len(faces)
-    starts, ends = faces.ravel(), faces[:, [1, 2, 0]].ravel()
-    keys = np.minimum(starts, ends) * len(vertices) + np.maximum(starts, ends)
+    keys, direction = edges(faces, len(vertices))
     order = np.argsort(keys, kind="stable")
     _, first, sharers = np.unique(keys[order], return_index=True, return_counts=True)
     one, other = order[first[sharers == 2]], order[first[sharers == 2] + 1]
 
     # Each face is two nodes, as it is and turned over. Neighbours link the nodes that agree.
-    clash = (starts[one] == starts[other]) * count
+    clash = (direction[one] == direction[other]) * count
     rows = np.concatenate([one // 3, one // 3 + count])
     columns = np.concatenate([other // 3 + clash, other // 3 + count - clash])
     links = coo_array((np.ones(len(rows), bool), (rows, columns)), shape=(2 * count, 2 * count))
@@ -64,8 +66,8 @@ def orient(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndar
     # A part is closed when it runs along each of its edges as often one way as the other.
     edge = np.repeat(np.arange(len(first)), sharers)
     uses, use = np.unique(edge * 2 * count + part[order // 3], return_inverse=True)
-    balance = np.bincount(use, np.sign(ends - starts)[order] * sign[order // 3])
-    closed = ~np.isin(part, uses[balance != 0] % max(2 * count, 1)) & (as_is != turned)
+    balance = np.bincount(use, direction[order] * sign[order // 3])
+    closed = ~np.isin(part, uses[balance != 0] % (2 * count)) & (as_is != turned)
 
     a, b, c = (vertices - vertices.mean(axis=0))[faces.T]
     volume = np.bincount(part, sign * np.einsum("ij,ij->i", a, np.cross(b, c)))
@@ -75,12 +77,24 @@ def orient(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def two_sided(vertices: np.ndarray, faces: np.ndarray, closed: np.ndarray) -> Trimesh:
     """The mesh with a back to each face that is not `closed`, and no face without area."""
-    a, b, c = vertices[faces.T]
-    solid = np.linalg.norm(np.cross(b - a, c - a), axis=1) > 2 * _LEAST_AREA
+    solid = areas(vertices, faces) > _LEAST_AREA
     if not solid.any():
-        raise InputError("no face of the mesh has any area")
+        raise InputError(_NO_AREA)
     faces = np.vstack([faces[solid], faces[solid & ~closed, ::-1]])
     return Trimesh(*used_only(vertices, faces), process=False)
+
+
+def areas(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The area of each face."""
+    a, b, c = np.asarray(vertices)[faces.T]
+    return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+
+
+def edges(faces: np.ndarray, vertex_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each side of each face: low * `vertex_count` + high, and +1 if it runs low to high."""
+    starts, ends = faces.ravel(), faces[:, [1, 2, 0]].ravel()
+    keys = np.minimum(starts, ends) * vertex_count + np.maximum(starts, ends)
+    return keys, np.sign(ends - starts)
 
 
 def used_only(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +115,6 @@ def _distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _curve_position(cells: np.ndarray) -> np.ndarray:
-    """Morton codes on a grid of 128 cells a side."""
-    cells = cells - cells.min(axis=0)
-    coarse = cells * 128 // (cells.max() + 1)
+    """Morton codes on a grid of 127 cells a side: a prime, so that few points lie on a border."""
+    coarse = cells * 127 // (cells.max() + 1)
     return sum((coarse >> bit & 1) << 3 * bit for bit in range(7)) @ np.array([1, 2, 4])

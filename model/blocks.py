@@ -26,6 +26,11 @@ def convolution_3d(inputs: int, outputs: int, stride: tuple[int, int, int]) -> n
     )
 
 
+def _mean(places: Tensor) -> Tensor:
+    """Of each channel. With channels as the last axis, the gradient keeps the fast layout."""
+    return places.mean((1, 2), keepdim=True)
+
+
 def _perceptron(channels: int) -> nn.Sequential:
     hidden = max(channels // 16, 4)
     return nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, channels))
@@ -39,7 +44,8 @@ class SqueezeExcitation(nn.Module):
         self.perceptron = _perceptron(channels)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return maps * self.perceptron(maps.mean((2, 3))).sigmoid()[..., None, None]
+        places = maps.movedim(1, -1)
+        return (places * self.perceptron(_mean(places)).sigmoid()).movedim(-1, 1)
 
 
 class BlockAttention(nn.Module):
@@ -51,11 +57,11 @@ class BlockAttention(nn.Module):
         self.spatial = nn.Conv2d(2, 1, 7, padding=3)
 
     def forward(self, maps: Tensor) -> Tensor:
-        peaks = nn.functional.adaptive_max_pool2d(maps, 1).flatten(1)
-        channel = self.perceptron(maps.mean((2, 3))) + self.perceptron(peaks)
-        maps = maps * channel.sigmoid()[..., None, None]
-        pooled = torch.stack([maps.mean(1), maps.max(1).values], dim=-1).permute(0, 3, 1, 2)
-        return maps * self.spatial(pooled).sigmoid()
+        places, peaks = maps.movedim(1, -1), nn.functional.adaptive_max_pool2d(maps, 1)
+        channel = self.perceptron(_mean(places)) + self.perceptron(peaks.movedim(1, -1))
+        places = places * channel.sigmoid()
+        pooled = torch.stack([places.mean(-1), places.max(-1).values], dim=-1).movedim(-1, 1)
+        return (places * self.spatial(pooled).sigmoid().movedim(1, -1)).movedim(-1, 1)
 
 
 class Residual(nn.Module):

@@ -29,7 +29,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.grouping, self.volumetric, self.side = grouping, backbone == "3dcnn", side
         groups = shape[0]
-        channels = self._arranged(torch.empty(1, *shape, device="meta")).shape[1]
+        channels = self._arranged(torch.empty(1, *shape[:2], 1, 1)).shape[1]
         self.levels = nn.ModuleList()
         for index, width in enumerate(widths):
             if index and grouping == "hierarchical" and groups > 1:

@@ -76,7 +76,7 @@ def held_out(method: Method, source: Source) -> tuple[np.ndarray, np.ndarray]:
     """The inventory of `source`, and the indices of the scans that may be scored."""
     rows = rows_of(source)
     fresh = ~touched(rows, method.trained)
-    for index in np.flatnonzero(fresh & rows["recorded"]):
+    for index in np.flatnonzero(fresh & rows["recorded"]).tolist():
         label = label_of(source, rows, index)
         fresh[index] = label.mask is not None or label.depth.any()
     return rows, np.flatnonzero(fresh)

@@ -41,6 +41,7 @@ class FeatureStore:
             self.key, self.seed = card["key"], card["seed"]
             self.scene = scene_from_dict(card["scene"])
             self.layout: np.dtype = probe["record"].dtype
+        self._names = self.layout["arrays"].names or ()
         self._count = (self.path / _RECORDS).stat().st_size // self.layout.itemsize
 
     def __len__(self) -> int:
@@ -72,8 +73,7 @@ class FeatureStore:
         )
         made = record_of(design, scan, self.seed)
         return made.dtype == kept.dtype and all(
-            _agree(made["arrays"][name], kept["arrays"][name])
-            for name in kept["arrays"].dtype.names
+            _agree(made["arrays"][name], kept["arrays"][name]) for name in self._names
         )
 
     def read(self, indices: Sequence[int] | np.ndarray) -> dict[str, np.ndarray]:
@@ -82,7 +82,7 @@ class FeatureStore:
         for index, record in zip(indices, records[:, None], strict=True):
             if _checksum(record) != record["head"]["checksum"]:
                 raise InputError(f"scan {index} in {self.path} is damaged; delete that folder")
-        arrays = {name: records["arrays"][name].copy() for name in records["arrays"].dtype.names}
+        arrays = {name: records["arrays"][name].copy() for name in self._names}
         grey = arrays["depth"] * records["head"]["row"]["relative"][:, None, None]
         return arrays | {"depth": arrays["depth"] - grey, "grey": grey}
 

@@ -44,10 +44,11 @@ def read_card(path: Path) -> dict[str, Any]:
 @contextmanager
 def damage_explained(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turn a failure to make sense of `path` into one message."""
+    errors += ValueError, LookupError, TypeError, EOFError
     try:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, EOFError, *errors) as error:
+    except errors as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path} is damaged ({cause}); restore it from a copy") from error

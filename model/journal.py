@@ -45,8 +45,12 @@ class Journal:
             if validation.error < self.least_error:
                 self.least_error = validation.error
                 runs.write_tensors(self.run / runs.BEST, under("network", self.learner.state()))
-        if validation is not None or time.monotonic() > self.due:
+        if validation is not None or self.is_due():
             self._checkpoint(step)
+
+    def is_due(self) -> bool:
+        """Whether enough work has been done since the last checkpoint to be worth another."""
+        return time.monotonic() > self.due
 
     def _checkpoint(self, step: int) -> None:
         began = time.monotonic()

@@ -25,4 +25,5 @@ def relative_loss(depth: Tensor, grey: Tensor) -> Tensor:
     defined = (grey > 0).flatten(1)
     pair = torch.stack([depth, grey]).flatten(2) * defined
     pair = (pair - pair.sum(2, keepdim=True) / defined.sum(1, keepdim=True).clamp(min=1)) * defined
-    return masked_mean(1 + nn.functional.cosine_similarity(*pair, eps=1e-3), defined.any(1))
+    correlation = nn.functional.cosine_similarity(pair[0], pair[1], eps=1e-3)
+    return masked_mean(1 + correlation, defined.any(1))

@@ -76,7 +76,8 @@ def _similarity_pyramid(
     first: np.ndarray, second: np.ndarray, span: float
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """SSIM's luminance map and contrast-structure map at each scale that holds a window."""
-    pair, pyramid = np.stack([first, second]) / span, []
+    pair = np.stack([first, second]) / span
+    pyramid: list[tuple[np.ndarray, np.ndarray]] = []
     while min(pair.shape[1:]) >= SSIM_WINDOW and len(pyramid) < len(_SCALE_WEIGHTS):
         moments = np.stack([*pair, pair[0] ** 2 + pair[1] ** 2, pair[0] * pair[1]])
         x, y, squares, product = ndimage.uniform_filter(moments, SSIM_WINDOW, axes=(1, 2))

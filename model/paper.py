@@ -20,6 +20,8 @@ from echonlos.simulator.emission import waveforms
 SECONDS = 0.3
 L1_WEIGHT = 100.0
 MASK_WEIGHT = 30.0
+_LOGIT_GAIN = 8.0
+"""Lets the mask leave its prior in tens of steps, in place of hundreds."""
 _SPEED = 340.0
 """Of sound, fixed here so that a warmer room gives features of the same shape."""
 
@@ -74,11 +76,16 @@ class Network(nn.Module):
         return spectrogram.levels(batch["waves"], self.size.fft, self.size.hop).movedim(2, -1)
 
     def forward(self, batch: Batch) -> Output:
-        levels = self.levels(batch).sub_(self.centre).div_(self.spread).movedim(-1, 2)
+        levels = self.levels(batch)
+        # A whole row of centres, as broadcasting along a short last axis is slow.
+        centre = self.centre.expand(levels.shape[2:]).contiguous()
+        levels = levels.sub_(centre).mul_(1 / self.spread).movedim(-1, 2)
         drawn = self.generator(self.encoder(levels)).float().contiguous()
         if self.pixels != SIDE:
             drawn = nn.functional.interpolate(drawn, self.pixels, mode="bilinear", antialias=True)
-        room, front, mask = (drawn + self.prior).unbind(1)
+        room, front, mask = drawn.unbind(1)
+        room, front = room + self.prior[0], front + self.prior[1]
+        mask = mask * _LOGIT_GAIN + self.prior[2]
         cover = mask.sigmoid() if self.training else (mask > 0).float()
         return {"depth": torch.lerp(room, front, cover), "mask": mask, "front": front}
 

@@ -120,7 +120,7 @@ def _check_numbers(
 def _design(scene: Scene, parent: Model | None, asked: dict[str, Any]) -> Design:
     given = {key: value for key, value in asked.items() if value is not None}
     if parent is None:
-        return design_of(**{"name": "hierarchical", "scene": scene} | given)
+        return design_of(given.pop("name", "hierarchical"), scene, **given)
     for key, value in given.items():
         if value != (own := getattr(parent.design, key)):
             raise InputError(f"the run to fine-tune has {key} {own}, which cannot become {value}")

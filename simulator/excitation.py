@@ -24,11 +24,16 @@ def write_excitation(scene: Scene, path: str | PathLike[str]) -> np.ndarray:
     for channel in range(channels):
         start = channel % scene.slots * scene.signal.samples
         sound[start : start + played.shape[1], channel] = played[channel % len(played)]
+    write_wav(path, sound, scene.signal.sample_rate)
+    return sound
+
+
+def write_wav(path: str | PathLike[str], sound: np.ndarray, sample_rate: int) -> None:
+    """Write `sound` (time, channels) as a 32-bit float WAV file that does not exist yet."""
     encoded = io.BytesIO()
-    soundfile.write(encoded, sound, scene.signal.sample_rate, "FLOAT", format="WAV")
+    soundfile.write(encoded, sound, sample_rate, "FLOAT", format="WAV")
     try:
         with Path(path).open("xb") as file:
             file.write(encoded.getvalue())
     except FileExistsError:
         raise InputError(f"{path} already exists; choose a new name or remove it") from None
-    return sound

@@ -9,12 +9,12 @@ import numpy as np
 from trimesh import Trimesh
 
 from echonlos.errors import InputError
-from echonlos.jit import kernel
 from echonlos.meshes.catalogue import ObjectClass
 from echonlos.meshes.parts import X, Y, Z, bounds, footing, rotation
 from echonlos.simulator.camera import MIRROR, View, camera_of
 from echonlos.simulator.rig import microphones, speakers
 from echonlos.simulator.scene import Scene
+from echonlos.simulator.sight import all_lines, panels_and_images, panels_of
 
 CLEARANCE = 0.05
 """Metres between an object and the walls, occluders and transducers, unless its place is fixed."""
@@ -41,7 +41,7 @@ class _Layout:
     highest: np.ndarray  # (columns, 3): of the transducers above one another, the top one
     lowest: np.ndarray
     mirrored_centre: np.ndarray  # (1, 3)
-    panels: np.ndarray  # (occluders, 5): start x, y; end x, y; height
+    panels: np.ndarray
     panels_and_images: np.ndarray
 
 
@@ -77,7 +77,7 @@ def place(
         if best and (not best[0] or attempt >= _PATIENCE or scene.objects.position):
             break
     if best is None:
-        raise InputError(_refusal(scene, object_class.name, resting.T, faults))
+        raise InputError(_refusal(scene, object_class, resting.T, faults))
     _, points, pose = best
     if not layout.view.holds(points).any():
         _warn_unseen(scene)
@@ -89,16 +89,14 @@ def _layout(scene: Scene) -> _Layout:
     sources, sinks = speakers(scene.rig).positions, microphones(scene.rig).positions
     transducers = np.unique(np.vstack([sources.reshape(-1, 3), sinks.reshape(-1, 3)]), axis=0)
     _, first, counts = np.unique(transducers[:, :2], axis=0, return_index=True, return_counts=True)
-    rows = [[*o.start, *o.end, o.height or scene.room.size[Z]] for o in scene.room.occluders]
-    panels = np.array(rows, float).reshape(-1, 5)
     return _Layout(
         camera_of(scene),
         transducers,
         transducers[first + counts - 1],
         transducers[first],
         sources.mean(axis=(0, 1))[None] * MIRROR,
-        panels,
-        np.vstack([panels, panels * [-1, 1, -1, 1, 1]]),
+        panels_of(scene.room),
+        panels_and_images(scene.room),
     )
 
 
@@ -156,11 +154,11 @@ def _bad_view(scene: Scene, layout: _Layout, points: np.ndarray, box: np.ndarray
     if not _in_range(scene, layout.view, box.mean(axis=0)):
         return _DISTANCE
     if view == "hidden":
-        if not _all_lines(layout.highest, points, layout.panels, blocked=True):
+        if not all_lines(layout.highest, points, layout.panels, blocked=True):
             return _EXPOSED
-        if not _all_lines(layout.mirrored_centre, points, layout.panels_and_images, blocked=False):
+        if not all_lines(layout.mirrored_centre, points, layout.panels_and_images, blocked=False):
             return _CUT_OFF
-    if view == "direct" and not _all_lines(layout.lowest, points, layout.panels, blocked=False):
+    if view == "direct" and not all_lines(layout.lowest, points, layout.panels, blocked=False):
         return _SCREENED
     return None
 
@@ -168,7 +166,7 @@ def _bad_view(scene: Scene, layout: _Layout, points: np.ndarray, box: np.ndarray
 def _flaws(scene: Scene, layout: _Layout, points: np.ndarray, middle: np.ndarray) -> int:
     """How far an allowed pose is from the best kind; a graver flaw outweighs all lesser ones."""
     pictured = layout.view.holds(points)
-    some_stops_cut_off = scene.objects.view == "hidden" and not _all_lines(
+    some_stops_cut_off = scene.objects.view == "hidden" and not all_lines(
         layout.lowest * MIRROR, middle[None], layout.panels_and_images, blocked=False
     )
     out_of_range = not _in_range(scene, layout.view, middle)
@@ -182,11 +180,16 @@ def _in_range(scene: Scene, view: View, middle: np.ndarray) -> bool:
     return bool(least <= np.linalg.norm(middle - view.position) <= most)
 
 
-def _refusal(scene: Scene, name: str, vertices: np.ndarray, faults: Counter[str]) -> str:
-    size = " x ".join(f"{side:.3g}" for side in np.ptp(vertices, axis=0))
+def _refusal(scene: Scene, item: ObjectClass, vertices: np.ndarray, faults: Counter[str]) -> str:
+    sides = np.ptp(vertices, axis=0) * (scene.objects.scale if item.built_in else 1)
+    size = " x ".join(f"{side:.3g}" for side in sides)
+    doubt = "" if item.built_in or _WALLS not in faults else "; if that is wrong, see --units, --up"
     where = "at objects.position" if scene.objects.position else "in objects.area"
     causes = "; ".join(f"in {count}, {fault}" for fault, count in faults.most_common())
-    return f"no place for {name} ({size} m) {where}. Of {MAX_ATTEMPTS} poses tried: {causes}"
+    return (
+        f"no place for {item.name} ({size} m{doubt}) {where}. "
+        f"Of {MAX_ATTEMPTS} poses tried: {causes}"
+    )
 
 
 @lru_cache(maxsize=8)
@@ -196,26 +199,3 @@ def _warn_unseen(scene: Scene) -> None:
         "set camera.target to aim it.",
         camera_of(scene).position.round(2).tolist(),
     )
-
-
-def _all_lines(starts: np.ndarray, ends: np.ndarray, panels: np.ndarray, blocked: bool) -> bool:
-    """Whether every line from `starts` to `ends`, both (n, 3), is `blocked`, or else clear."""
-    return _every_line_is(blocked, starts, np.ascontiguousarray(ends.T), panels)
-
-
-@kernel(error_model="numpy")
-def _every_line_is(blocked: bool, starts: np.ndarray, ends: np.ndarray, panels: np.ndarray) -> bool:
-    for start in range(len(starts)):
-        x, y, z = starts[start, 0], starts[start, 1], starts[start, 2]
-        for end in range(ends.shape[1]):
-            dx, dy, dz = ends[0, end] - x, ends[1, end] - y, ends[2, end] - z
-            hit = False
-            for panel in range(len(panels)):
-                px, py = panels[panel, 0] - x, panels[panel, 1] - y
-                wx, wy = panels[panel, 2] - panels[panel, 0], panels[panel, 3] - panels[panel, 1]
-                scale = 1 / (dx * wy - dy * wx)
-                way, across = (px * wy - py * wx) * scale, (px * dy - py * dx) * scale
-                hit |= 0 < way < 1 and 0 <= across <= 1 and z + way * dz <= panels[panel, 4]
-            if hit != blocked:
-                return False
-    return True

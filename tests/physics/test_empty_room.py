@@ -99,7 +99,7 @@ def test_the_tail_has_the_coherence_of_a_diffuse_field(spacing):
     scene = plain_room(0.02, 1.0, 2.0, [MICROPHONE, np.add(MICROPHONE, [0, spacing, 0])])
     first, second = impulse_responses(scene)[0, 0, :, 4800:]
     frequencies, cross = signal.csd(first, second, 48_000, nperseg=512)
-    powers = signal.welch(np.array([first, second]), nperseg=512)[1]
+    powers = signal.welch(np.array([first, second]), 48_000, nperseg=512)[1]
     expected = np.sinc(2 * frequencies * spacing / scene.air.speed_of_sound)
     error = (cross.real / np.sqrt(powers.prod(axis=0)) - expected)[1:60]
     assert np.sqrt(np.mean(error**2)) < 0.08

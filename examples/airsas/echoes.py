@@ -1,0 +1,67 @@
+"""Compare simulated and measured echoes of a cork cut-out, before and after calibration.
+
+    python examples/airsas/echoes.py AIRSAS_FOLDER OUT
+
+Calibration sees alternate sectors of 30 degrees, and the score uses the others. Line of sight.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from turntable import PINGS, cork_mesh, import_cork
+
+import echonlos
+
+WINDOW = slice(425, 613)
+"""Samples after the emission: 4.875 to 6.75 ms of the recording."""
+FITTED = np.arange(PINGS) // 30 % 2 == 0
+
+
+def simulated_echo(scene: echonlos.Scene) -> np.ndarray:
+    """What the cork adds to a scan, without noise."""
+    mesh = cork_mesh()
+    place = {"position": mesh.bounds.mean(axis=0)[:2].tolist(), "heading": 0, "heading_spread": 0}
+    still = scene.replace(objects=place, noise={"enabled": False}, drift={"enabled": False})
+    scan = next(echonlos.iter_scans(mesh, 1, scene=still))
+    return np.asarray(scan.echoes - scan.empty)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the public folder airsas_data")
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+
+    data = import_cork(arguments.folder, arguments.out / "cork")
+    echo = data[0].echoes - data[0].empty
+    on_empty = echonlos.calibrate(data).scene
+    on_cork = echonlos.calibrate_on_object(on_empty, echo, cork_mesh(), np.flatnonzero(FITTED))
+    echoes = {
+        "measured": echo,
+        "as it comes": simulated_echo(data.scene),
+        "calibrated on the empty scan": simulated_echo(on_empty),
+        "calibrated on half the cork's pings": simulated_echo(on_cork),
+    }
+    envelopes = {
+        name: np.abs(echonlos.compress(data.scene, sound))[:, 0, 0, WINDOW]
+        for name, sound in echoes.items()
+    }
+
+    figure = Figure(figsize=(14, 6), layout="constrained")
+    print(f"{'Envelope correlation':38}held-out pings  all pings")
+    for axes, (name, envelope) in zip(figure.subplots(1, 4), envelopes.items(), strict=True):
+        axes.imshow(envelope, aspect="auto", extent=(4.875, 6.75, PINGS, 0))
+        axes.set(title=name, xlabel="ms", ylabel="ping")
+        if name != "measured":
+            held_out, every = (
+                np.corrcoef(envelope[pings].ravel(), envelopes["measured"][pings].ravel())[0, 1]
+                for pings in (~FITTED, slice(None))
+            )
+            print(f"{name:38}{held_out:<16.3f}{every:.3f}")
+    figure.savefig(arguments.out / "echoes.png")
+
+
+if __name__ == "__main__":
+    main()
