@@ -1,22 +1,28 @@
 """The compiled sums behind `imaging.backproject`, on one vector of lines at a time.
 
 Points come as `columns`, (3, lines), with lines a multiple of the vector's width. Wavenumbers are
-`lowest + j * step`, in turns a metre. A complex vector is a real vector, then an imaginary one.
+`lowest + j * step`, in turns a metre.
 """
 
-from math import factorial, pi
 from typing import Any
 
 import numpy as np
 
 from echonlos.jit import kernel
-from echonlos.simulator.simd import SINGLES, floor, load, sqrt, store
+from echonlos.simulator.phasors import (
+    PAIR,
+    SLOT,
+    aligned_zeros,
+    inlined,
+    load_pair,
+    phasor,
+    put,
+    take,
+    times,
+)
+from echonlos.simulator.simd import SINGLES, load, sqrt, store
 
-_PAIR = 2 * SINGLES
 _DIM_BEAM = 0.5
-_inner = kernel(error_model="numpy", forceinline=True, _nrt=False)
-_COSINE = tuple((-1) ** n * pi ** (2 * n) / factorial(2 * n) for n in range(6, -1, -1))
-_SINE = tuple((-1) ** n * pi ** (2 * n + 1) / factorial(2 * n + 1) for n in range(6, -1, -1))
 
 
 @kernel(error_model="numpy")
@@ -66,12 +72,12 @@ def beams(
     stops, sources, listeners, bins = spectra.shape
     legs, together = len(speakers), speakers.shape[2] // sources
     views = 2 * legs - 1
-    totals = _zeros(columns.shape[1] // SINGLES * views * bins, _PAIR).reshape(
-        -1, views, bins, _PAIR
+    totals = aligned_zeros(columns.shape[1] // SINGLES * views * bins, PAIR).reshape(
+        -1, views, bins, PAIR
     )
-    outward = _zeros(legs * speakers.shape[2], 2 * _PAIR)
-    back = _zeros(legs * listeners, 2 * _PAIR)
-    sent = _zeros(legs, _PAIR)
+    outward = aligned_zeros(legs * speakers.shape[2], SLOT)
+    back = aligned_zeros(legs * listeners, SLOT)
+    sent = aligned_zeros(legs, PAIR)
     dim = _DIM_BEAM * together
     for vector in range(len(totals)):
         total = totals[vector]
@@ -85,26 +91,26 @@ def beams(
                         real, imaginary = zero, zero
                         first = (leg * sources + source) * together
                         for speaker in range(first, first + together):
-                            cosine, sine = _take(outward, speaker)
+                            cosine, sine = take(outward, speaker)
                             real, imaginary = real + cosine, imaginary + sine
                         weight = (1 + dim) / (real * real + imaginary * imaginary + dim)
-                        store(sent, leg * _PAIR, real * weight)
-                        store(sent, leg * _PAIR + SINGLES, imaginary * weight)
+                        store(sent, leg * PAIR, real * weight)
+                        store(sent, leg * PAIR + SINGLES, imaginary * weight)
                     for leg in range(legs):
                         real, imaginary = zero, zero
                         for microphone in range(listeners):
                             slot = leg * listeners + microphone
                             if source == sources - 1:
-                                cosine, sine = _take(back, slot)
+                                cosine, sine = take(back, slot)
                             else:
-                                cosine, sine = _pair(back, slot * 2 * _PAIR)
+                                cosine, sine = load_pair(back, slot * SLOT)
                             heard = spectra[stop, source, microphone, index]
                             real += cosine * heard.real - sine * heard.imag
                             imaginary += cosine * heard.imag + sine * heard.real
                         for other in range(legs):
-                            cosine, sine = _pair(sent, other * _PAIR)
-                            both = _times(real, imaginary, cosine, sine)
-                            at = ((leg + other) * bins + index) * _PAIR
+                            cosine, sine = load_pair(sent, other * PAIR)
+                            both = times(real, imaginary, cosine, sine)
+                            at = ((leg + other) * bins + index) * PAIR
                             store(total, at, load(total, at) + both[0])
                             store(total, at + SINGLES, load(total, at + SINGLES) + both[1])
     return totals
@@ -126,7 +132,7 @@ def slices(
     """
     vectors, views, bins, _ = totals.shape
     count, lines = beyond.shape[1:]
-    state = _zeros(count, 2 * _PAIR)
+    state = aligned_zeros(count, SLOT)
     for band in range(len(windows)):
         used = np.nonzero(windows[band])[0]
         bottom, top = (used[0], used[-1]) if len(used) else (0, -1)
@@ -134,37 +140,29 @@ def slices(
             for view in range(views):
                 paths = view * count * lines + vector * SINGLES
                 for index in range(count):
-                    cosine, sine = _phasor(load(beyond, paths + index * lines) * step)
-                    _put(state, index, cosine * 0, cosine * 0, cosine, sine)
+                    cosine, sine = phasor(load(beyond, paths + index * lines) * step)
+                    put(state, index, cosine * 0, cosine * 0, cosine, sine)
                 for frequency in range(top, bottom - 1, -1):
-                    real, imaginary = _pair(
-                        totals, ((vector * views + view) * bins + frequency) * _PAIR
+                    real, imaginary = load_pair(
+                        totals, ((vector * views + view) * bins + frequency) * PAIR
                     )
                     real, imaginary = (
                         real * windows[band, frequency],
                         imaginary * windows[band, frequency],
                     )
-                    for at in range(0, state.size, 2 * _PAIR):
-                        a, b = _pair(state, at)
-                        cosine, sine = _pair(state, at + _PAIR)
+                    for at in range(0, state.size, SLOT):
+                        a, b = load_pair(state, at)
+                        cosine, sine = load_pair(state, at + PAIR)
                         store(state, at, real + a * cosine - b * sine)
                         store(state, at + SINGLES, imaginary + a * sine + b * cosine)
                 for index in range(count):
                     turns = load(beyond, paths + index * lines) * (lowest + bottom * step)
-                    a, b = _pair(state, index * 2 * _PAIR)
-                    cosine, sine = _phasor(turns)
-                    a, b = _times(a, b, cosine, sine)
+                    a, b = load_pair(state, index * SLOT)
+                    cosine, sine = phasor(turns)
+                    a, b = times(a, b, cosine, sine)
                     row = (view * len(windows) + band) * parts.shape[3] + first + index
                     store(parts, row * lines + vector * SINGLES, a)
                     store(parts, row * lines + vector * SINGLES + parts.size // 2, b)
-
-
-@kernel(error_model="numpy")
-def _zeros(rows: int, width: int) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector in it straddles two."""
-    spare = np.zeros(rows * width + SINGLES, np.float32)
-    first = -(np.int64(spare.ctypes.data) // 4) % SINGLES
-    return spare[first : first + rows * width].reshape(rows, width)
 
 
 @kernel(fastmath=True)
@@ -178,7 +176,7 @@ def _extreme(positions: np.ndarray, columns: np.ndarray, sign: int) -> np.ndarra
     return best * np.float32(sign)
 
 
-@_inner
+@inlined
 def _start_phasors(
     positions: np.ndarray,
     stop: int,
@@ -193,53 +191,14 @@ def _start_phasors(
     for leg in range(len(positions)):
         for index in range(positions.shape[2]):
             length = _distance(columns, vector * SINGLES, positions[leg, stop, index]) - origin
-            a, b = _phasor(length * lowest)
-            cosine, sine = _phasor(length * step)
-            _put(state, leg * positions.shape[2] + index, a, b, cosine, sine)
+            a, b = phasor(length * lowest)
+            cosine, sine = phasor(length * step)
+            put(state, leg * positions.shape[2] + index, a, b, cosine, sine)
 
 
-@_inner
-def _take(state: np.ndarray, slot: int) -> tuple[Any, Any]:
-    """The phasor in `slot`, which then advances to the next wavenumber."""
-    at = slot * 2 * _PAIR
-    a, b = _pair(state, at)
-    cosine, sine = _pair(state, at + _PAIR)
-    store(state, at, a * cosine - b * sine)
-    store(state, at + SINGLES, a * sine + b * cosine)
-    return a, b
-
-
-@_inner
-def _put(state: np.ndarray, slot: int, a: Any, b: Any, cosine: Any, sine: Any) -> None:
-    for index, part in enumerate((a, b, cosine, sine)):
-        store(state, slot * 2 * _PAIR + index * SINGLES, part)
-
-
-@_inner
-def _pair(array: np.ndarray, at: int) -> tuple[Any, Any]:
-    return load(array, at), load(array, at + SINGLES)
-
-
-@_inner
-def _times(a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
-    return a * c - b * d, a * d + b * c
-
-
-@_inner
+@inlined
 def _distance(columns: np.ndarray, line: int, position: np.ndarray) -> Any:
     lines = columns.shape[1]
     x, y = load(columns, line) - position[0], load(columns, lines + line) - position[1]
     z = load(columns, 2 * lines + line) - position[2]
     return sqrt(x * x + y * y + z * z)
-
-
-@_inner
-def _phasor(turns: Any) -> tuple[Any, Any]:
-    """The cosine and sine of 2 pi `turns`, from Taylor's series at half that angle."""
-    x = turns - floor(turns + 0.5)
-    square = x * x
-    cosine = sine = x * 0
-    for term in range(len(_COSINE)):
-        cosine, sine = cosine * square + _COSINE[term], sine * square + _SINE[term]
-    sine = sine * x
-    return cosine * cosine - sine * sine, 2 * sine * cosine

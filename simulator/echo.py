@@ -4,18 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from echonlos.meshes.parts import bounds
 from echonlos.meshes.refine import refine
 from echonlos.simulator import emission, kirchhoff, materials
 from echonlos.simulator.accuracy import ACCURACY, WINDOW, Accuracy
 from echonlos.simulator.acoustics import Acoustics
-from echonlos.simulator.legs import Legs, blocks_of, find_legs, main_distance, strong_legs
+from echonlos.simulator.faint import add_faint, points_of
+from echonlos.simulator.legs import Legs, Sector, View, blocks_of, find_legs, main_distance
+from echonlos.simulator.pairing import Choice, choose_pairs, early_pairs, rank_legs
 from echonlos.simulator.paths import apparent_sources
 from echonlos.simulator.rays import by_frame, frame_count, frame_length
 from echonlos.simulator.rig import unit
-from echonlos.simulator.sector import Sector, View, add_sector, choose_pairs
+from echonlos.simulator.sector import add_whole
 from echonlos.simulator.surfaces import Surfaces
+from echonlos.simulator.visibility import Shading
 from echonlos.simulator.zones import zones
 
+_SHADING_ANGLES = (0.003, 1.0)
+"""Radians within which legs share self-shadowing: those of whole pairs, and of faint ones."""
 _ZONE_ANGLE = 0.13
 """Radians, seen from the object, within which transducers share filters and self-shadowing."""
 _MOST_FACES = 1_000_000
@@ -39,16 +45,16 @@ class Echo:
     arrival: float  # m, the path of the main echo; infinite if there is none
     cross_section: np.ndarray  # (bands,), m^2, over all directions
     all_legs: np.ndarray  # (2, frames, bands): energy by way of the legs in, and out
-    used_legs: np.ndarray  # the same for the legs whose pairs were integrated or probed
+    used_legs: np.ndarray  # the same for the strong legs, whose pairs were integrated or probed
     dropped: np.ndarray  # (frames,): energy of the probed pairs that the response leaves out
 
 
 def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np.ndarray) -> Echo:
     """The echo of `body`, with the rig moved by `shifts` (stops, 3) from where the scene has it."""
     scene, accuracy = acoustics.scene, ACCURACY[acoustics.scene.solver.quality]
-    by_axis = np.ascontiguousarray(body.vertices.T)
-    centre = (by_axis.min(axis=1) + by_axis.max(axis=1)) / 2
-    centre = np.clip(centre, 1e-6, acoustics.geometry.size - 1e-6)
+    low, high = bounds(body.vertices)
+    half_size = (high - low) / 2
+    centre = np.clip(low + half_size, 1e-6, acoustics.geometry.size - 1e-6)
     distance = main_distance(acoustics, surfaces, centre)
     # Radii come in steps, so that one split of the rig serves many scans.
     radius = _ZONE_ANGLE * 1.1 ** np.ceil(np.log(distance) / np.log(1.1))
@@ -77,32 +83,61 @@ def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np
             points = [(points[0] + points[1]) / 2] * 2
         for side in 0, 1:
             legs = found[side].of_blocks(members)
+            legs = legs.of_routes(np.flatnonzero(legs.energy.any(axis=1)))
             all_legs[side] += by_frame(acoustics, legs.shortest, legs.energy * share)
-            legs = legs.of_routes(strong_legs(acoustics, legs, accuracy))
-            used_legs[side] += by_frame(acoustics, legs.shortest, legs.energy * share)
             positions = [
                 sides[side].positions[block.stop, block.members[side]] + shifts[block.stop]
                 for block in (blocks[member] for member in members)
             ]
-            views.append(View(positions, legs, _eyes(acoustics, legs, points[side], centre)))
-        incoming, outgoing = views
-        if not (len(incoming.eyes) and len(outgoing.eyes)):
+            eyes = _eyes(acoustics, legs, points[side], centre)
+            views.append(View(positions, points[side], legs, eyes))
+        if not all(len(view.eyes) for view in views):
             continue
-        material = _material(incoming.eyes, outgoing.eyes, reflection)
-        sector = Sector([blocks[member] for member in members], (incoming, outgoing), material)
-        kept, late = choose_pairs(acoustics, facets, sector, accuracy)
-        add_sector(acoustics, facets, sector, kept, response)
-
-        lengths = incoming.legs.shortest[:, None] + outgoing.legs.shortest
+        sector = Sector([blocks[k] for k in members], (views[0], views[1]), centre, reflection)
+        sector, counts = rank_legs(acoustics, facets, sector, accuracy)
+        strong = [v.legs.of_routes(np.arange(n)) for v, n in zip(sector.views, counts, strict=True)]
+        used_legs += [by_frame(acoustics, legs.shortest, legs.energy * share) for legs in strong]
+        early = early_pairs(acoustics, sector, half_size, accuracy)
+        probed = np.zeros_like(early)
+        probed[: counts[0], : counts[1]] = True
+        late = _add_sector(acoustics, facets, sector, probed, early, accuracy, response)[probed]
+        lengths = strong[0].shortest[:, None] + strong[1].shortest
         arrival = min(arrival, lengths[0, 0])
         window_end = lengths[0, 0] + WINDOW * scene.air.speed_of_sound + frame_length(acoustics)
-        dropped += by_frame(
-            acoustics, np.maximum(lengths, window_end).ravel(), late.ravel() * share
-        )
-
+        dropped += by_frame(acoustics, np.maximum(lengths, window_end).ravel(), late * share)
     # On average a convex body shows a quarter of its area, and its shadow scatters as much again.
     cross_section = area / 4 * (reflection**2 + scene.solver.cast_shadow)
     return Echo(response, arrival, cross_section, all_legs, used_legs, dropped)
+
+
+def _add_sector(
+    acoustics: Acoustics,
+    facets: kirchhoff.Facets,
+    sector: Sector,
+    strong: np.ndarray,
+    early: np.ndarray,
+    accuracy: Accuracy,
+    out: np.ndarray,
+) -> np.ndarray:
+    """Add the `strong` and `early` pairs to `out`, and return `Choice.dropped`."""
+    shading = Shading(facets, acoustics.scene.solver.self_shadowing)
+
+    def seen_by(part: Sector, tolerance: float) -> list[np.ndarray]:
+        return [shading.seen(view.eyes, tolerance) for view in part.views]
+
+    count = np.count_nonzero(strong | early)
+    work = count * len(facets.faces) * np.prod(acoustics.scene.rig.shape)
+    if count <= 4 or work <= accuracy.free_work:
+        choice = Choice(strong | early, np.zeros_like(early), np.zeros(early.shape))
+    else:
+        points = points_of(acoustics, facets, sector)
+        choice = choose_pairs(acoustics, facets, sector, strong, early, points, accuracy)
+    part, pairs = sector.holding(choice.whole)
+    add_whole(acoustics, facets, part, pairs, seen_by(part, _SHADING_ANGLES[0]), out)
+    if choice.faint.any():
+        part, pairs = sector.holding(choice.faint)
+        add_faint(acoustics, points, part, pairs, seen_by(part, _SHADING_ANGLES[1]), out)
+    return choice.dropped
 
 
 def _longest_edge(acoustics: Acoustics, distance: float, area: float, accuracy: Accuracy) -> float:
@@ -120,9 +155,3 @@ def _eyes(acoustics: Acoustics, legs: Legs, point: np.ndarray, centre: np.ndarra
     eyes = apparent[:, :3] - centre
     eyes[:, :2] += unit(eyes[:, :2]) * apparent[:, 3:]
     return eyes
-
-
-def _material(incoming: np.ndarray, outgoing: np.ndarray, reflection: np.ndarray) -> np.ndarray:
-    """The surface's gain for each pair of legs. Straight on, the shadow is whole regardless."""
-    onward = ((1 - unit(incoming) @ unit(outgoing).T) / 2) ** 8
-    return (reflection + (1 - reflection) * onward[..., None]).astype(np.float32)

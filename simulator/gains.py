@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from echonlos.simulator import air, transducers
+from echonlos.simulator import air
 from echonlos.simulator.bands import padded
 from echonlos.simulator.paths import Paths
 from echonlos.simulator.scene import Scene

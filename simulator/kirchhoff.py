@@ -60,7 +60,7 @@ class Lanes(NamedTuple):
     distances: np.ndarray  # (rows, vertices, 8)
     nearest: np.ndarray  # (rows, 8)
     farthest: np.ndarray  # (rows, 8)
-    seen: np.ndarray  # (rows, faces) bool
+    seen: np.ndarray  # (rows, faces) float32: the share that nothing hides
     count: int  # how many of the eight are in use
 
 
@@ -336,7 +336,7 @@ def _obliquity(planes, face, points, row, three_distances, seen, shadow):  # typ
     height = load(points, at) * planes[face, 0] + load(points, at + DOUBLES) * planes[face, 1]
     height += load(points, at + 2 * DOUBLES) * planes[face, 2] - planes[face, 3]
     nearness = 3 / (three_distances + 1e-9)
-    opened = where_positive(height, nearness * (1.0 if seen else 0.0), 0.0)
+    opened = where_positive(height, nearness * seen, 0.0)
     return opened, height * nearness * where_positive(height, opened, nearness * shadow)
 
 

@@ -1,11 +1,10 @@
 """Legs: the paths between the rig and an object, and the pieces of the rig that share them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from echonlos.simulator.accuracy import WINDOW, Accuracy
 from echonlos.simulator.acoustics import Acoustics
 from echonlos.simulator.gains import RouteFilters, path_gains
 from echonlos.simulator.paths import Limits, find_paths
@@ -56,6 +55,50 @@ class Legs:
         return self.lengths.min(axis=0)
 
 
+@dataclass(frozen=True)
+class View:
+    """The speakers, or the microphones, of a sector as the object sees them."""
+
+    positions: list[np.ndarray]  # for each block, (transducers, 3)
+    middle: np.ndarray
+    legs: Legs  # the main leg first
+    eyes: np.ndarray  # (legs, 3): where each leg seems to come from, from the object's centre
+
+    @cached_property
+    def radius(self) -> float:
+        """How far from the middle its transducers lie, at most."""
+        return float(np.linalg.norm(np.vstack(self.positions) - self.middle, axis=1).max())
+
+    def of_routes(self, rows: np.ndarray) -> "View":
+        return View(self.positions, self.middle, self.legs.of_routes(rows), self.eyes[rows])
+
+
+@dataclass(frozen=True)
+class Sector:
+    """Blocks of the rig that see an object from much the same side."""
+
+    blocks: list[Block]
+    views: tuple[View, View]
+    centre: np.ndarray  # of the object
+    reflection: np.ndarray  # (bands,), the pressure gain of its surface
+
+    def material(self, pairs: np.ndarray) -> np.ndarray:
+        """The surface's gain (pairs, bands). Straight on, the shadow is whole regardless."""
+        incoming, outgoing = (unit(view.eyes) for view in self.views)
+        onward = ((1 - (incoming @ outgoing.T)[*pairs.T]) / 2) ** 8
+        return (self.reflection + (1 - self.reflection) * onward[:, None]).astype(np.float32)
+
+    def holding(self, wanted: np.ndarray) -> tuple["Sector", np.ndarray]:
+        """The sector with only the legs of the `wanted` pairs, and those as rows of (in, out).
+
+        `wanted` is (legs in, legs out). The pairs are sorted by their outgoing leg.
+        """
+        rows = np.flatnonzero(wanted.any(axis=1)), np.flatnonzero(wanted.any(axis=0))
+        views = self.views[0].of_routes(rows[0]), self.views[1].of_routes(rows[1])
+        pairs = np.ascontiguousarray(np.argwhere(wanted[np.ix_(*rows)].T)[:, ::-1])
+        return replace(self, views=views), pairs
+
+
 def leg_limits(acoustics: Acoustics) -> Limits:
     return Limits(acoustics.longest, min(LEG_ORDER, acoustics.scene.solver.max_order), 0.0, 0.0)
 
@@ -78,23 +121,6 @@ def main_distance(acoustics: Acoustics, surfaces: Surfaces, centre: np.ndarray) 
     paths = find_paths(routes, acoustics.geometry, points, centre, leg_limits(acoustics))
     lengths = paths.length if len(paths.length) else np.linalg.norm(points - centre, axis=1)
     return max(float(lengths.min()), 0.01)
-
-
-def strong_legs(acoustics: Acoustics, legs: Legs, accuracy: Accuracy) -> np.ndarray:
-    """The rows of the legs worth integrating, led by the main leg: the strongest that is straight.
-
-    Legs too long to add to the main echo's window count for a tenth.
-    """
-    energy, lengths = legs.energy @ acoustics.band_shares, legs.shortest
-    if not energy.any():
-        return np.zeros(0, int)
-    bends = legs.routes[:, EVENT] >= len(acoustics.geometry.panels)
-    main = np.argmax(np.where(bends, 1e-6 * energy, energy))
-    late = lengths > lengths[main] + 1.5 * WINDOW * acoustics.scene.air.speed_of_sound
-    worth = np.where(late, 0.1 * energy, energy)
-    worth[main] = np.inf
-    ranked = np.argsort(-worth, kind="stable")[: accuracy.legs]
-    return ranked[energy[ranked] > accuracy.faintest_leg * energy[main]]
 
 
 @lru_cache(maxsize=16)

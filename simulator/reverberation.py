@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from echonlos.simulator.accuracy import WINDOW
 from echonlos.simulator.acoustics import LEAD, Acoustics
 from echonlos.simulator.echo import Echo
 from echonlos.simulator.legs import leg_limits
@@ -20,6 +21,8 @@ from echonlos.simulator.surfaces import Surfaces
 
 _RAYS = 512
 _SETTLING_FRAMES = 2
+_ONSET = 4
+"""Per frame."""
 
 
 class Reverberation(NamedTuple):
@@ -56,17 +59,22 @@ def reverberation(
     samples = np.arange(acoustics.shape[-1]) - LEAD
     if not echo.arrival < acoustics.longest:
         return Reverberation(np.zeros(len(samples), np.float32), 0)
-    every, used = fft.rfft([echo.all_legs + diffuse, echo.used_legs], 2 * frames, axis=2)
-    missing = (every[0] * every[1] - used[0] * used[1]) @ (
-        echo.cross_section * acoustics.band_shares
-    )
-    wanted = np.maximum(fft.irfft(missing)[:frames], 0) / (4 * np.pi) + echo.dropped
+    legs = np.array([echo.all_legs + diffuse, echo.all_legs, echo.used_legs])
+    products = fft.rfft(legs, 2 * frames, axis=2).prod(axis=1)
+    energy = fft.irfft(products @ (echo.cross_section * acoustics.band_shares))[:, :frames]
+    scattered, faint = np.maximum(-np.diff(energy, axis=0), 0) / (4 * np.pi)
 
     first = echo.arrival / frame_length(acoustics)
     delay = first - np.argmax(tail_energy > 0) - _SETTLING_FRAMES
     steady = np.convolve(tail_energy, np.ones(3) / 3, "full")[1:-1]
     offered = np.interp(np.arange(frames) - delay, np.arange(frames), steady, left=0, right=0)
-    power = np.divide(wanted, offered, np.zeros(frames), where=offered > 1e-12 * steady.max())
-    envelope = np.sqrt(np.interp(samples / hop, np.arange(frames), power))
-    envelope *= np.clip(samples / hop - first, 0, 1)
+    share = np.divide(1, offered, np.zeros(frames), where=offered > 1e-12 * steady.max())
+    # Until the window ends, faint pairs are in the echo itself.
+    window = WINDOW * acoustics.scene.signal.sample_rate / hop
+    times = samples / hop
+    envelope = np.sqrt(
+        np.interp(times, np.arange(frames), scattered * share) * np.clip(times - first, 0, 1) ** 2
+        + np.interp(times, np.arange(frames), (faint + echo.dropped) * share)
+        * np.clip((times - first - window) * _ONSET, 0, 1)
+    )
     return Reverberation(envelope.astype(np.float32), round(delay * hop))

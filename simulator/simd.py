@@ -134,6 +134,20 @@ def any_positive(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        total = values[0]
+        while (half := total.type.count // 2) > 0:
+            parts = (_shuffle(builder, total, total, [*range(at, at + half)]) for at in (0, half))
+            total = builder.fadd(*parts)
+        return builder.extract_element(total, _INDEX(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def add_quads(_: Any, array: Any, offsets: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """For each lane i of 8, add (a[i], b[i], c[i], d[i]) to the four elements at offsets[i]."""
 

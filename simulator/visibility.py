@@ -2,16 +2,46 @@
 
 import numpy as np
 
+from echonlos.simulator.kirchhoff import Facets
+from echonlos.simulator.rig import unit
 from echonlos.simulator.simd import kernel
 
 _NEAREST_EYE = 1.2
 _SKIN = 1e-6
 
 
+class Shading:
+    """Which faces an object hides from each eye. What one eye has seen is kept for others."""
+
+    def __init__(self, facets: Facets, enabled: bool) -> None:
+        self._facets, self._enabled = facets, enabled
+        self._radius = float(np.sqrt(np.einsum("ij,ij->i", facets.vertices, facets.vertices).max()))
+        self._directions = np.zeros((0, 3))
+        self._seen: list[np.ndarray] = []
+
+    def seen(self, eyes: np.ndarray, tolerance: float) -> np.ndarray:
+        """`visible_faces` for each of `eyes`, (eyes, faces).
+
+        An eye within `tolerance` radians of an earlier one takes its answer.
+        """
+        facets = self._facets
+        out = np.ones((len(eyes), len(facets.faces)), np.float32)
+        for index, direction in enumerate(unit(eyes) if self._enabled else ()):
+            gaps = np.sum((self._directions - direction) ** 2, axis=1)
+            if len(gaps) and gaps.min() <= tolerance**2:
+                out[index] = self._seen[gaps.argmin()]
+                continue
+            eye = eyes[index] / facets.step
+            out[index] = visible_faces(facets.vertices, facets.faces, eye, self._radius)
+            self._directions = np.vstack([self._directions, direction])
+            self._seen.append(out[index])
+        return out
+
+
 def visible_faces(
     vertices: np.ndarray, faces: np.ndarray, eye: np.ndarray, radius: float
 ) -> np.ndarray:
-    """Whether each face is turned to `eye` with nothing before its centroid.
+    """The share of each face that nothing hides from `eye`; one for faces that are turned away.
 
     The vertices lie within `radius` of the origin. An eye nearer than that is moved back.
     """
@@ -47,28 +77,31 @@ def _visible(
     for i in range(len(vertices)):
         u[i], v[i] = (u[i] - u_low) * u_scale, (v[i] - v_low) * v_scale
 
-    # Sort the centroids of the faces that are turned to the eye into a grid's cells.
-    front, cells = np.empty(len(faces), np.int64), np.empty(len(faces), np.int64)
-    starts, count = np.zeros(side * side + 2, np.int64), 0
+    # Sort three points on each face that is turned to the eye into a grid's cells.
+    front, count = np.empty(len(faces), np.int64), 0
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        if (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a]) > 1e-12:
-            front[count] = face
-            cells[count] = int((v[a] + v[b] + v[c]) / 3) * side + int((u[a] + u[b] + u[c]) / 3)
-            starts[cells[count] + 2] += 1
-            count += 1
+        front[count] = face
+        count += (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a]) > 1e-12
+    unsorted, cells = np.empty((3 * count, 3)), np.empty(3 * count, np.int64)
+    starts = np.zeros(side * side + 2, np.int64)
+    for i in range(3 * count):
+        face, corner = faces[front[i // 3]], i % 3
+        for axis, values in enumerate((u, v, nearness)):
+            total = values[face[0]] + values[face[1]] + values[face[2]]
+            unsorted[i, axis] = total / 6 + values[face[corner]] / 2
+        cells[i] = int(unsorted[i, 1]) * side + int(unsorted[i, 0])
+        starts[cells[i] + 2] += 1
     for cell in range(side * side):
         starts[cell + 2] += starts[cell + 1]
-    points, owners = np.empty((count, 3)), np.empty(count, np.int64)
-    for i in range(count):
-        a, b, c = faces[front[i], 0], faces[front[i], 1], faces[front[i], 2]
+    points, owners = np.empty((3 * count, 3)), np.empty(3 * count, np.int64)
+    for i in range(3 * count):
         at = starts[cells[i] + 1]
         starts[cells[i] + 1] += 1
-        points[at, 0], points[at, 1] = (u[a] + u[b] + u[c]) / 3, (v[a] + v[b] + v[c]) / 3
-        points[at, 2] = (nearness[a] + nearness[b] + nearness[c]) / 3 * (1 + _SKIN)
-        owners[at] = front[i]
+        points[at, 0], points[at, 1] = unsorted[i, 0], unsorted[i, 1]
+        points[at, 2], owners[at] = unsorted[i, 2] * (1 + _SKIN), front[i // 3]
 
-    hidden = np.zeros(count, np.bool_)
+    hidden = np.zeros(3 * count, np.bool_)
     for i in range(count):
         a, b, c = faces[front[i], 0], faces[front[i], 1], faces[front[i], 2]
         ua, va, near = u[a], v[a], nearness[a]
@@ -82,7 +115,7 @@ def _visible(
                 s, t = (du * vc - dv * uc) * scale, (dv * ub - du * vb) * scale
                 inside = min(s, t, 1 - s - t) > -1e-9
                 hidden[at] |= inside & (near + s * to_b + t * to_c > points[at, 2])
-    seen = np.zeros(len(faces), np.bool_)
-    for at in range(count):
-        seen[owners[at]] = not hidden[at]
-    return seen
+    thirds = np.full(len(faces), 3, np.float32)
+    for at in range(3 * count):
+        thirds[owners[at]] -= hidden[at]
+    return thirds / np.float32(3)
