@@ -8,12 +8,10 @@ from scipy import fft
 
 from echonlos.errors import InputError
 from echonlos.simulator.acoustics import LEAD, Acoustics
-from echonlos.simulator.bands import interpolation
+from echonlos.simulator.arrivals import arrival_spectra
 from echonlos.simulator.gains import path_gains
 from echonlos.simulator.paths import Limits, Paths, find_paths
 from echonlos.simulator.routes import ORDER, least_length, route_gains, routes_up_to
-from echonlos.simulator.simd import SINGLES, kernel, load, store
-from echonlos.simulator.splines import spline_equaliser
 from echonlos.simulator.surfaces import Surfaces, surfaces
 
 MAX_PATHS = 1_000_000_000
@@ -21,7 +19,6 @@ _KEPT_PATHS = 4_000_000
 _SURE_ORDER = 2
 _CLEARANCE = 0.6
 """Beyond it an edge wave at 1 kHz is some 20 dB under a mirror image from as far."""
-_OVERSAMPLING = 2
 
 
 def limits(acoustics: Acoustics) -> Limits:
@@ -37,7 +34,7 @@ def add_early(acoustics: Acoustics, drawn: Surfaces, out: np.ndarray) -> None:
     routes, kept = _routes(acoustics)
     filters = acoustics.filters(routes, drawn)
     speakers, microphones = acoustics.speakers, acoustics.microphones
-    rate = _OVERSAMPLING / acoustics.sample_length
+    levels = speakers.gains.astype(np.float32)
     for channel, paths in enumerate(kept or _paths(acoustics, routes)):
         if not len(paths.length):
             continue
@@ -52,23 +49,15 @@ def add_early(acoustics: Acoustics, drawn: Surfaces, out: np.ndarray) -> None:
         )
         wanted = paths.length.max() / acoustics.sample_length + 3 * LEAD
         samples = fft.next_fast_len(-int(-wanted // 512), real=True) * 512
-        grid = np.zeros(
-            (len(out), out.shape[2], len(gains), samples * _OVERSAMPLING, SINGLES), "f4"
+        scales = np.empty((len(out), len(paths.length)), np.float32)
+        scales[:] = levels[paths.source]
+        if len(out) > 1:
+            travel = acoustics.travel[stop] / acoustics.sample_length
+            scales[1] *= (paths.departure + paths.arrival) @ travel.astype(np.float32)
+        times = paths.length * (1 / acoustics.sample_length) + LEAD
+        spectra = arrival_spectra(
+            acoustics, gains, times, acoustics.feeds[paths.source], scales, samples
         )
-        _splat(
-            gains,
-            paths.length * rate + LEAD * _OVERSAMPLING,
-            paths.source,
-            speakers.gains,
-            acoustics.feeds,
-            paths.departure,
-            paths.arrival,
-            acoustics.travel[stop] / acoustics.sample_length,
-            grid,
-        )
-        by_band = fft.rfft(grid[..., : len(acoustics.bands)], axis=-2)
-        spectra = np.zeros((*grid.shape[:2], samples // 2 + 1), np.complex64)
-        _join_bands(by_band, *_band_weights(acoustics, samples), spectra)
         spectra[1:] *= 2j * np.pi / samples * np.arange(spectra.shape[-1], dtype=np.float32)
         kept_samples = min(samples, out.shape[-1])
         out[:, stop, :, microphone, :kept_samples] += fft.irfft(spectra)[..., :kept_samples]
@@ -89,10 +78,11 @@ def _routes(acoustics: Acoustics) -> tuple[np.ndarray, list[Paths]]:
     ]
     if len(routes) * np.prod(scene.rig.shape) > MAX_PATHS:
         raise InputError(
-            f"solver: {len(routes):,} routes for each of {np.prod(scene.rig.shape):,} pairs is over "
-            f"the limit of {MAX_PATHS:,} paths; lower solver.early_time or solver.max_order"
+            f"solver: {len(routes):,} routes for each of {np.prod(scene.rig.shape):,} pairs is "
+            f"over the limit of {MAX_PATHS:,} paths; lower solver.early_time or solver.max_order"
         )
-    if len(routes) * np.prod(scene.rig.shape) > 20 * _KEPT_PATHS:
+    # Without panels, paths are found again as fast as they are read.
+    if not len(geometry.panels) or len(routes) * np.prod(scene.rig.shape) > 20 * _KEPT_PATHS:
         return routes, []
     kept, count = [], 0
     for paths in _paths(acoustics, routes):
@@ -111,61 +101,3 @@ def _paths(acoustics: Acoustics, routes: np.ndarray) -> Iterator[Paths]:
     for speakers, microphones in stops:
         for microphone in microphones:
             yield find_paths(routes, acoustics.geometry, speakers, microphone, keep)
-
-
-@lru_cache(maxsize=8)
-def _band_weights(acoustics: Acoustics, samples: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each bin, the band below it, and the equalised weights of that band and the next."""
-    frequencies = fft.rfftfreq(samples, 1 / acoustics.scene.signal.sample_rate)
-    weights = interpolation(acoustics.bands, frequencies) * spline_equaliser(samples, _OVERSAMPLING)
-    below = np.minimum(np.argmax(weights > 0, axis=0), len(weights) - 2)
-    pairs = np.take_along_axis(weights.T, below[:, None] + np.arange(2), axis=1)
-    return below, pairs.astype(np.float32)
-
-
-@kernel
-def _splat(
-    gains: np.ndarray,
-    times: np.ndarray,
-    source: np.ndarray,
-    source_gains: np.ndarray,
-    feeds: np.ndarray,
-    departure: np.ndarray,
-    arrival: np.ndarray,
-    travel: np.ndarray,
-    grid: np.ndarray,
-) -> None:
-    terms, feed_count, parts, bins, _ = grid.shape
-    for path in range(len(times)):
-        whole = int(times[path])
-        f = times[path] - whole
-        g = 1 - f
-        taps = (g * g * g, 4 + f * f * (3 * f - 6), 4 + g * g * (3 * g - 6), f * f * f)
-        scale = source_gains[source[path]] / 6
-        for term in range(terms):
-            if term:
-                advance = 0.0
-                for axis in range(3):
-                    advance += (departure[path, axis] + arrival[path, axis]) * travel[axis]
-                scale *= advance
-            for part in range(parts):
-                gain = load(gains, (part * len(times) + path) * SINGLES) * scale
-                row = ((term * feed_count + feeds[source[path]]) * parts + part) * bins + whole - 1
-                for tap in range(4):
-                    at = (row + tap) * SINGLES
-                    store(grid, at, load(grid, at) + gain * taps[tap])
-
-
-@kernel
-def _join_bands(
-    by_band: np.ndarray, below: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    terms, feeds, parts, _, _ = by_band.shape
-    for term in range(terms):
-        for feed in range(feeds):
-            for part in range(parts):
-                turn = np.complex64(1j if part else 1)
-                for k in range(len(below)):
-                    value = by_band[term, feed, part, k, below[k]] * weights[k, 0]
-                    value += by_band[term, feed, part, k, below[k] + 1] * weights[k, 1]
-                    out[term, feed, k] += turn * value

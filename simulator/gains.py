@@ -11,7 +11,7 @@ from echonlos.simulator.bands import padded
 from echonlos.simulator.paths import Paths
 from echonlos.simulator.scene import Scene
 from echonlos.simulator.simd import SINGLES, kernel, load, store
-from echonlos.simulator.transducers import ANGLES
+from echonlos.simulator.transducers import angle_row
 
 _AIR_STEP = 0.05
 _EDGE_ROWS = 2048
@@ -70,12 +70,6 @@ def path_gains(
 
 
 @kernel
-def _angle_row(directions: np.ndarray, path: int, x: float, y: float, z: float) -> int:
-    cosine = directions[path, 0] * x + directions[path, 1] * y + directions[path, 2] * z
-    return int(math.sqrt(min(max(1 - cosine, 0.0), 2.0) / 2) * (ANGLES - 1) + 0.5)
-
-
-@kernel
 def _gains(
     source: np.ndarray,
     route: np.ndarray,
@@ -94,12 +88,19 @@ def _gains(
     out: np.ndarray,
 ) -> None:
     for path in range(len(length)):
-        s = source[path]
-        leaving = _angle_row(departure, path, aims[s, 0], aims[s, 1], aims[s, 2])
-        coming = _angle_row(arrival, path, aim[0], aim[1], aim[2])
+        s = np.uint64(source[path])
+        leaving = angle_row(
+            departure[path, 0],
+            departure[path, 1],
+            departure[path, 2],
+            (aims[s, 0], aims[s, 1], aims[s, 2]),
+        )
+        coming = angle_row(
+            arrival[path, 0], arrival[path, 1], arrival[path, 2], (aim[0], aim[1], aim[2])
+        )
         gain = load(mirror, route[path] * SINGLES) * (1 / length[path])
         gain *= load(air, min(int(length[path] * (1 / _AIR_STEP) + 0.5), len(air) - 1) * SINGLES)
-        gain *= load(source_table, leaving * SINGLES) * load(receiver_table, coming * SINGLES)
+        gain *= load(source_table, leaving) * load(receiver_table, coming)
         direct, mirrored = clearance[path, 0], clearance[path, 1]
         if direct == 0 and mirrored == 0:
             store(out, path * SINGLES, gain)

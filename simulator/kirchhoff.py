@@ -45,12 +45,16 @@ class Facets:
     """A mesh about its own centre. Lengths are in steps of the fine grid."""
 
     vertices: np.ndarray  # (vertices, 3)
-    faces: np.ndarray  # (faces, 3) int32
-    planes: np.ndarray  # (faces, 4): the normal times the area, and its product with the centroid
+    faces: np.ndarray  # (faces, 3) uint32
+    planes: np.ndarray  # (faces, 5): area x normal, its product with the centroid, and area
     offsets: np.ndarray  # (vertices,), fractions of a grain
     centre: np.ndarray  # m, in the room
     step: float  # m
     oversampling: int
+
+    @property
+    def areas(self) -> np.ndarray:
+        return self.planes[:, 4]
 
 
 class Lanes(NamedTuple):
@@ -66,8 +70,8 @@ class Lanes(NamedTuple):
 
 def area(vertices: np.ndarray, faces: np.ndarray) -> float:
     """The area of a mesh."""
-    normals = _planes(np.ascontiguousarray(vertices), np.ascontiguousarray(faces, np.int32))[:, :3]
-    return float(np.sqrt(np.einsum("ij,ij->i", normals, normals)).sum())
+    planes = _planes(np.ascontiguousarray(vertices), np.ascontiguousarray(faces, np.uint32))
+    return float(planes[:, 4].sum())
 
 
 def facets_of(
@@ -79,7 +83,7 @@ def facets_of(
 ) -> Facets:
     """Prepare a mesh whose faces point outward, for sound that goes `sample_length` a sample."""
     step = sample_length / oversampling
-    scaled, faces = (vertices - centre) / step, np.ascontiguousarray(faces, np.int32)
+    scaled, faces = (vertices - centre) / step, np.ascontiguousarray(faces, np.uint32)
     offsets = (_colours(faces, len(vertices)) - _COLOURS // 2) / (_COLOURS * _GRAINS)
     return Facets(scaled, faces, _planes(scaled, faces), offsets, centre, step, oversampling)
 
@@ -139,7 +143,7 @@ def integrator(sample_length: float, oversampling: int, bins: int) -> np.ndarray
 
 @kernel
 def _planes(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    planes = np.zeros((len(faces), 4))
+    planes = np.zeros((len(faces), 5))
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         for axis, i, j in (0, 1, 2), (1, 2, 0), (2, 0, 1):
@@ -147,6 +151,8 @@ def _planes(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
             twice -= (vertices[b, j] - vertices[a, j]) * (vertices[c, i] - vertices[a, i])
             planes[face, axis] = twice / 2
             planes[face, 3] += twice / 2 * vertices[a, axis]
+            planes[face, 4] += twice * twice / 4
+        planes[face, 4] = np.sqrt(planes[face, 4])
     return planes
 
 

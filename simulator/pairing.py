@@ -73,7 +73,7 @@ def rank_legs(
 
 def _some_normals(facets: Facets) -> np.ndarray:
     """Unit normals at points spread evenly over the area."""
-    areas = np.sqrt(np.einsum("ij,ij->i", facets.planes[:, :3], facets.planes[:, :3])).cumsum()
+    areas = facets.areas.cumsum()
     chosen = np.searchsorted(areas, (np.arange(_NORMALS) + 0.5) / _NORMALS * areas[-1])
     return unit(facets.planes[chosen, :3]).astype(np.float32)
 

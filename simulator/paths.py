@@ -180,10 +180,9 @@ def _half_angle(point: Vector, edges: np.ndarray, e: int, radius: float) -> tupl
 
 
 @kernel
-def _put_direction(out: np.ndarray, row: int, start: Vector, cell: Vector, end: Vector) -> None:
-    """Store the direction from `start` to `end` as it is in the room, not in `cell`."""
-    x, y, z = _along(end, start, -1.0)
-    scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-30)
+def _put_direction(out: np.ndarray, row: int, line: Vector, scale: float, cell: Vector) -> None:
+    """Store `line` times `scale` as it points in the room, not in `cell`."""
+    x, y, z = line
     out[row, 0] = x * scale * (1 - 2 * (int(cell[0]) & 1))
     out[row, 1] = y * scale * (1 - 2 * (int(cell[1]) & 1))
     out[row, 2] = z * scale * (1 - 2 * (int(cell[2]) & 1))
@@ -208,7 +207,7 @@ def _find(
     arrival: np.ndarray,
     clearance: np.ndarray,
 ) -> int:
-    count = 0
+    count = np.uint64(0)
     for route in range(len(routes)):
         cell_a, cell_b, event = _row(routes, route, 0), _row(routes, route, 3), routes[route, EVENT]
         sure = routes[route, ORDER] <= sure_order
@@ -222,7 +221,7 @@ def _find(
                 if event >= 0:
                     found, point, image = _reflect(a, b, panels, event, size[2])
                 line = _along(b, image, -1.0)
-                length = math.sqrt(_dot(line, line))
+                length = math.sqrt(_dot(line, line)) + 1e-15
                 if not found or length > limit:
                     continue
             else:
@@ -243,10 +242,18 @@ def _find(
             ):
                 continue
             source_out[count], route_out[count], length_out[count] = source, route, length
-            _put_direction(departure, count, a, cell_a, point)
-            _put_direction(arrival, count, b, cell_b, a if event < 0 else point)
+            out = _along(point, a, -1.0)
+            if event < 0:
+                _put_direction(departure, count, out, 1 / length, cell_a)
+                _put_direction(arrival, count, out, -1 / length, cell_b)
+            else:
+                back = _along(point, b, -1.0)
+                _put_direction(departure, count, out, 1 / math.sqrt(_dot(out, out) + 1e-30), cell_a)
+                _put_direction(
+                    arrival, count, back, 1 / math.sqrt(_dot(back, back) + 1e-30), cell_b
+                )
             clearance[count, 0], clearance[count, 1] = direct, mirrored
-            count += 1
+            count += np.uint64(1)
     return count
 
 

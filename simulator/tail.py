@@ -13,9 +13,10 @@ from scipy import fft
 from echonlos.simulator import early
 from echonlos.simulator.acoustics import LEAD, Acoustics, Side
 from echonlos.simulator.bands import interpolation
+from echonlos.simulator.phasors import phasor, times
 from echonlos.simulator.rays import End, frame_count, frame_hop, trace
 from echonlos.simulator.rig import unit
-from echonlos.simulator.simd import kernel
+from echonlos.simulator.simd import SINGLES, kernel, load, store
 from echonlos.simulator.surfaces import Surfaces
 from echonlos.simulator.zones import zones
 
@@ -87,7 +88,7 @@ def _add_field(
     directions = rng.standard_normal((2, frames, 3, bins), np.float32)
     directions /= np.linalg.norm(directions, axis=2, keepdims=True)
     turns_per_metre = np.arange(bins, dtype=np.float32) / (2 * hop * acoustics.sample_length)
-    leaving, coming = directions * turns_per_metre
+    leaving, coming = (directions * turns_per_metre).astype(np.float32)
     if tuple(speakers.end.position) > tuple(microphones.end.position):
         leaving, coming = coming, leaving  # so that swapping the two sides changes nothing
 
@@ -117,26 +118,23 @@ def _sum_phases(
     waves: np.ndarray, turns_per_metre: np.ndarray, offsets: np.ndarray, gains: np.ndarray
 ) -> np.ndarray:
     """`waves` (2, frames, bins) times the sum of gain * exp(2 pi j turns . offset)."""
-    out = np.zeros_like(waves)
-    single = np.float32
-    for frame in range(waves.shape[1]):
-        along_x, along_y = turns_per_metre[frame, 0], turns_per_metre[frame, 1]
-        along_z, real, imaginary = turns_per_metre[frame, 2], waves[0, frame], waves[1, frame]
-        real_out, imaginary_out = out[0, frame], out[1, frame]
-        for point in range(len(offsets)):
-            x, y, z, gain = offsets[point, 0], offsets[point, 1], offsets[point, 2], gains[point]
-            for k in range(len(real)):
-                turns = along_x[k] * x + along_y[k] * y + along_z[k] * z
-                half = single(np.pi) * (turns - np.floor(turns + single(0.5)))
-                # A short series for half the angle vectorises, as the library's sine does not.
-                q = half * half
-                s = single(1 / 120) + q * (single(-1 / 5040) + q * single(1 / 362880))
-                s = half * (single(1) + q * (single(-1 / 6) + q * s))
-                c = single(1 / 24) + q * (single(-1 / 720) + q * single(1 / 40320))
-                c = single(1) + q * (single(-1 / 2) + q * c)
-                cosine, sine = gain * (c * c - s * s), gain * single(2) * s * c
-                real_out[k] += real[k] * cosine - imaginary[k] * sine
-                imaginary_out[k] += real[k] * sine + imaginary[k] * cosine
+    out, (_, frames, bins) = np.empty_like(waves), waves.shape
+    for frame in range(frames):
+        for first in range(0, bins, SINGLES):
+            k = min(first, bins - SINGLES)
+            at = frame * 3 * bins + k
+            x, y = load(turns_per_metre, at), load(turns_per_metre, at + bins)
+            z = load(turns_per_metre, at + 2 * bins)
+            c = d = x * 0
+            for point in range(len(offsets)):
+                cosine, sine = phasor(
+                    x * offsets[point, 0] + y * offsets[point, 1] + z * offsets[point, 2]
+                )
+                c, d = c + cosine * gains[point], d + sine * gains[point]
+            at = frame * bins + k
+            real, imaginary = times(load(waves, at), load(waves, at + frames * bins), c, d)
+            store(out, at, real)
+            store(out, at + frames * bins, imaginary)
     return out
 
 

@@ -5,6 +5,7 @@ from scipy import fft, special
 
 from echonlos.simulator import emission, rig
 from echonlos.simulator.scene import Scene
+from echonlos.simulator.simd import SINGLES, kernel
 
 REFERENCE_PRESSURE = 20e-6
 ANGLES = 1024
@@ -104,6 +105,16 @@ def curve_gain(curve: tuple[tuple[float, float], ...], frequencies: np.ndarray) 
     """Amplitude along [[Hz, dB], ...]: straight in log frequency, level beyond the ends."""
     points, levels = np.array(curve).T
     return 10 ** (np.interp(np.log(np.maximum(frequencies, 1e-9)), np.log(points), levels) / 20)
+
+
+@kernel
+def angle_row(x: float, y: float, z: float, aim: tuple[float, float, float]) -> int:
+    """Where a unit direction's row starts in a directivity table that is padded to vectors."""
+    cosine = np.float32(x * aim[0] + y * aim[1] + z * aim[2])
+    half_sine = np.sqrt(
+        min(max(np.float32(0.5) - np.float32(0.5) * cosine, np.float32(0)), np.float32(1))
+    )
+    return int(half_sine * np.float32(ANGLES - 1) + np.float32(0.5)) * SINGLES
 
 
 def _cosines() -> np.ndarray:

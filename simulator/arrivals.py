@@ -1,0 +1,127 @@
+"""Impulse responses from arrivals: each has a time, to a fraction of a sample, and a gain by band.
+
+High bands are wide, so an arrival's filter for them is short, and is added to the response as it
+is. What that leaves of the low bands is added band by band to a coarse grid of cubic B-splines,
+which a transform then filters.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+from echonlos.simulator.acoustics import Acoustics
+from echonlos.simulator.bands import band_frequencies, interpolation
+from echonlos.simulator.phasors import PAIR, aligned_zeros, load_pair, store_pair
+from echonlos.simulator.simd import SINGLES, kernel, load, store
+from echonlos.simulator.splines import spline_equaliser
+
+_TAPS = PAIR
+_PHASES = 256
+_COARSE = 4
+"""Samples in a step of the coarse grid."""
+_DESIGN = 192
+
+
+@dataclass(frozen=True)
+class _Filters:
+    split: int  # the lowest band of the short filters, which hold its gain down to zero
+    taps: np.ndarray  # (phases + 1, bands from the split up, taps)
+
+
+def arrival_spectra(
+    acoustics: Acoustics,
+    gains: np.ndarray,
+    times: np.ndarray,
+    feeds: np.ndarray,
+    scales: np.ndarray,
+    samples: int,
+) -> np.ndarray:
+    """The spectra (terms, feeds, bins) of responses that are `samples` long, a multiple of 8.
+
+    `gains` is (1 or 2, arrivals, 16), real and perhaps imaginary. Each arrival goes to one of
+    `feeds`, times `scales` (terms, arrivals). `times`, in samples, keep 16 from either end.
+    """
+    rate = acoustics.scene.signal.sample_rate
+    filters, shape = _filters(rate), (len(scales), acoustics.shape[1], len(gains))
+    fine = np.zeros((*shape, samples), np.float32)
+    coarse = aligned_zeros(int(np.prod(shape)) * samples // _COARSE, SINGLES)
+    _add(gains, times, feeds, scales, filters.split, filters.taps, fine, coarse)
+    weights = _remainder(rate, samples)
+    by_band = fft.rfft(coarse.reshape(*shape, -1, SINGLES)[..., : weights.shape[1]], axis=-2)
+    spectra = fft.rfft(fine)
+    spectra[..., : len(weights)] += np.einsum("...kb,kb->...k", by_band, weights)
+    return spectra[:, :, 0] if len(gains) == 1 else spectra[:, :, 0] + 1j * spectra[:, :, 1]
+
+
+@lru_cache(maxsize=4)
+def _filters(rate: int) -> _Filters:
+    """Kaiser-windowed, and within -50 dB of an exact delay up to 0.44 of the sample rate."""
+    bands = band_frequencies(rate)
+    split = int(np.searchsorted(bands, rate / 11, side="right")) - 1
+    turns = (np.arange(_DESIGN) + 0.5) / (2 * _DESIGN)
+    shapes = interpolation(bands[split:], turns * rate) / len(turns)
+    offsets = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
+    window = np.i0(5.2 * np.sqrt(np.maximum(1 - (2 * offsets / _TAPS) ** 2, 0))) / np.i0(5.2)
+    ideal = np.cos(np.multiply.outer(2 * np.pi * offsets, turns)) @ shapes.T
+    taps = aligned_zeros(len(ideal) * len(shapes), _TAPS).reshape(len(ideal), -1, _TAPS)
+    taps[:] = ideal.swapaxes(1, 2) * window[:, None]
+    taps /= taps.sum(axis=(1, 2), keepdims=True)
+    return _Filters(split, taps)
+
+
+@lru_cache(maxsize=16)
+def _remainder(rate: int, samples: int) -> np.ndarray:
+    """(bins, low bands): what the short filters leave of each band, with the splines equalised."""
+    filters, turns = _filters(rate), np.arange(samples // _COARSE // 2 + 1) / samples
+    weights = interpolation(band_frequencies(rate), turns * rate)
+    waves = np.cos(2 * np.pi * np.outer(np.arange(_TAPS) - (_TAPS // 2 - 1), turns))
+    weights[filters.split :] -= filters.taps[0] @ waves
+    fade = np.sin(np.pi / 2 * np.clip(4 - 8 * _COARSE * turns, 0, 1)) ** 2
+    touched = np.searchsorted(band_frequencies(rate), 0.75 * rate / _COARSE) + 1
+    weights = weights[:touched] * fade * spline_equaliser(samples // _COARSE, 1)
+    return np.ascontiguousarray(weights.T, np.complex64)
+
+
+@kernel
+def _add(
+    gains: np.ndarray,
+    times: np.ndarray,
+    feeds: np.ndarray,
+    scales: np.ndarray,
+    split: int,
+    taps: np.ndarray,
+    fine: np.ndarray,
+    coarse: np.ndarray,
+) -> None:
+    terms, feed_count, parts, samples = fine.shape
+    high = taps.shape[1]
+    for path in range(np.uint64(len(times))):
+        whole, step = int(times[path]), int(times[path] / _COARSE)
+        phase = int((times[path] - whole) * _PHASES + 0.5)
+        f = np.float32(times[path] / _COARSE - step)
+        g = np.float32(1) - f
+        three, four, six = np.float32(3), np.float32(4), np.float32(6)
+        spline = (
+            g * g * g,
+            four + f * f * (three * f - six),
+            four + g * g * (three * g - six),
+            f * f * f,
+        )
+        for part in range(np.uint64(parts)):
+            gain = load(gains, np.int64(part * len(times) + path) * SINGLES)
+            front = back = gain * 0
+            for band in range(np.uint64(high)):
+                first, second = load_pair(taps, (phase * high + np.int64(band)) * _TAPS)
+                level = gains[part, path, np.uint64(split) + band]
+                front, back = front + first * level, back + second * level
+            for term in range(np.uint64(terms)):
+                row = (np.int64(term) * feed_count + feeds[path]) * parts + np.int64(part)
+                at, scale = row * samples + whole - (_TAPS // 2 - 1), scales[term, path]
+                first, second = load_pair(fine, at)
+                store_pair(fine, at, first + front * scale, second + back * scale)
+                at = (row * (samples // _COARSE) + step - 1) * SINGLES
+                for tap in range(4):
+                    added = gain * (spline[tap] * scale * np.float32(1 / 6))
+                    store(coarse, at + tap * SINGLES, load(coarse, at + tap * SINGLES) + added)
