@@ -1,6 +1,6 @@
 """Train the model that ships in the package: `python benchmarks/train_shipped.py WORK`.
 
-Scans are rendered straight into features, which take about 10 GB. The same command resumes.
+Scans are rendered straight into features, which take about 19 GB. The same command resumes.
 WORK/weights then holds what belongs in model/weights.
 """
 
@@ -33,8 +33,8 @@ FURNISHED = DEFAULT.replace(
     room={"absorption": {"west": 0.1, "floor": 0.15, "ceiling": 0.3}, "scattering": 0.15}
 )
 PARTS = {
-    "default": (DEFAULT, 0.66, True),
-    "no-empty-scan": (DEFAULT, 0.2, False),
+    "default": (DEFAULT, 0.7, True),
+    "no-empty-scan": (DEFAULT, 0.16, False),
     "noisy": (NOISY, 0.07, True),
     "furnished": (FURNISHED, 0.07, True),
 }
@@ -56,8 +56,8 @@ def features(work: Path, scans: int) -> list[Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--scans", type=int, default=16_000)
-    parser.add_argument("--steps", type=int, default=14_000)
+    parser.add_argument("--scans", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=10_000)
     arguments = parser.parse_args()
     data, run = features(arguments.work, arguments.scans), arguments.work / "run"
     with stage_bars() as progress:

@@ -25,7 +25,7 @@ def by_corner_count(polygons: Iterable[Sequence[float]]) -> list[np.ndarray]:
 
 
 def to_triangles(vertices: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
-    """Faces (n, 3) that cover arrays of polygons, concave ones too. Lines and points are dropped."""
+    """Faces (n, 3) that cover polygons, concave ones too. Lines and points are dropped."""
     groups = [group for group in groups if group.shape[1] > 2]
     check_face_count(sum(group.size - 2 * len(group) for group in groups))
     if not all(np.all((group >= 0) & (group < len(vertices))) for group in groups):

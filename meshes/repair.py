@@ -13,13 +13,13 @@ _LEAST_AREA = 1e-14
 _NO_AREA = "no face of the mesh has any area; if it is very small, check --units"
 
 
-def prepare(mesh: Trimesh) -> Trimesh:
+def prepare(part: tuple[np.ndarray, np.ndarray]) -> Trimesh:
     """A copy whose closed parts face outward and whose open parts have faces on both sides.
 
     Repeated faces and faces of no area are dropped. Vertices and faces come out in an order that
     depends on the shape alone, with neighbours near each other.
     """
-    return two_sided(*orient(*weld(mesh.vertices, mesh.faces)))
+    return two_sided(*orient(*weld(*part)))
 
 
 def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

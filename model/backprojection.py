@@ -32,7 +32,7 @@ def _brightest(
     scene: Scene, echoes: np.ndarray, empty: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Along each pixel's ray, the peak of the envelope by the straight legs, and its depth."""
-    layout, volume = layout_of(scene), focus(scene, echoes, empty)
+    layout, (volume,) = layout_of(scene), focus(scene, echoes, empty, 1)
     frame, (_, rows, columns) = volume.frame, layout.shape
     envelope = np.abs(volume.images[0].sum(axis=0))
     slopes = layout.slopes

@@ -6,12 +6,31 @@ from torch import Tensor, nn
 _SLOPE = 0.2
 
 
+def _strides(layer: nn.Conv2d | nn.Conv3d, maps: Tensor) -> list[int]:
+    """No stride along an axis of one cell, where it changes nothing but torch's gradient.
+
+    There the bfloat16 kernels of torch 2.13 for the CPU read and write outside their arrays.
+    """
+    return [min(pair) for pair in zip(layer.stride, maps.shape[2:], strict=True)]
+
+
+class _Conv2d(nn.Conv2d):
+    def forward(self, maps: Tensor) -> Tensor:
+        strides = _strides(self, maps)
+        return torch.conv2d(maps, self.weight, None, strides, self.padding, 1, self.groups)
+
+
+class _Conv3d(nn.Conv3d):
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.conv3d(maps, self.weight, None, _strides(self, maps), self.padding)
+
+
 def convolution(
     inputs: int, outputs: int, stride: int | tuple[int, int] = 1, kernel: int = 3, groups: int = 1
 ) -> nn.Sequential:
     """Convolution, batch normalisation and a leaky rectifier."""
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
+        _Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
         nn.LeakyReLU(_SLOPE, inplace=True),
     )
@@ -20,7 +39,7 @@ def convolution(
 def convolution_3d(inputs: int, outputs: int, stride: tuple[int, int, int]) -> nn.Sequential:
     """The same over transducers, frequency and time."""
     return nn.Sequential(
-        nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False),
+        _Conv3d(inputs, outputs, 3, stride, 1, bias=False),
         nn.BatchNorm3d(outputs),
         nn.LeakyReLU(_SLOPE, inplace=True),
     )

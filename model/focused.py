@@ -11,14 +11,19 @@ from torch import Tensor, nn
 
 from echonlos.model.design import Batch, Design, Features, Output
 from echonlos.model.focused_network import FocusedNetwork
-from echonlos.model.framing import Layout, is_symmetric, layout_of
+from echonlos.model.framing import Layout, depth_per_distance, is_symmetric, layout_of
 from echonlos.model.losses import masked_mean, silhouette_loss
 from echonlos.model.muon import Muon
 from echonlos.model.pulses import transform_size
-from echonlos.model.volume import focus, lags_read
+from echonlos.model.volume import Volume, focus, lags_read
 from echonlos.simulator.camera import room_depth
+from echonlos.simulator.scan import Scan
 
 _WIDTHS = {"small": 32, "paper": 64}
+_INPUTS = ("volume", "levels", "frame")
+_WINDOWS = 4
+_ANY_WINDOW = 0.2
+"""The share of training scans that come in a window drawn at random, which is mostly wrong."""
 _WARM_UP, _COOL_DOWN = 0.03, 0.7
 
 
@@ -47,13 +52,29 @@ class Focused(Design):
         )
 
     def features(self, echoes: np.ndarray, empty: np.ndarray | None) -> Features:
-        """`volume` (columns, slices, rows, channels), its `levels` and its `frame`.
+        """For each window: `volume` (columns, slices, rows, channels), `levels` and `frame`.
 
         A channel is the root of an envelope over its own peak: of each view in each band, and of
         the straight view in all bands together.
         """
         empty = empty if self.subtract else None
-        volume = focus(self.scene, echoes, empty)
+        volumes = focus(self.scene, echoes, empty, _WINDOWS)
+        windows = [self._window(volume, empty is not None) for volume in volumes]
+        return {name: np.stack([window[name] for window in windows]) for name in _INPUTS}
+
+    def training_extras(self, scan: Scan, features: Features) -> Features:
+        """`held`: the share of the object's pixels that each window holds."""
+        rows, columns = np.nonzero(scan.mask)
+        across, down = self.layout.slopes[columns], self.layout.slopes[rows]
+        bearing, distance, half_width, half_height = features["frame"].T[..., None]
+        inside = (np.abs(across - bearing) <= half_width) & (np.abs(down) <= half_height)
+        if not scan.relative_depth:
+            depth = scan.depth[scan.mask]
+            offsets = depth / depth_per_distance(across, bearing) - distance
+            inside &= (np.abs(offsets) <= self.layout.size[0] / 2) | (depth == 0)
+        return {"held": (inside.sum(axis=1) / max(len(rows), 1)).astype(np.float32)}
+
+    def _window(self, volume: Volume, has_empty: bool) -> Features:
         images = volume.images
         envelopes = np.abs(np.concatenate([images[0].sum(0, keepdims=True), *images]))
         peaks = envelopes.max(axis=(1, 2, 3)) + np.float32(1e-30)
@@ -66,7 +87,7 @@ class Focused(Design):
                 np.stack([turn.real, turn.imag]) * np.minimum(channels[2], channels[3]) / 2 + 127.5
             )
             channels = np.concatenate([channels, signed])
-            shares += [peaks[0] / (volume.room_level + 1e-30) / 100, 0.1 if empty is None else 1.0]
+            shares += [peaks[0] / (volume.room_level + 1e-30) / 100, 1.0 if has_empty else 0.1]
         levels = np.log10(
             np.clip([*shares, self.layout.reach[1] / volume.frame.distance], 1e-3, 1e3)
         )
@@ -87,12 +108,27 @@ class Focused(Design):
         )
 
     def augment(self, batch: Batch) -> Batch:
-        """Mirrors half the batches left to right, if that leaves the rig as it is."""
-        if torch.rand(()) < 0.5 or not is_symmetric(self.layout):
-            return batch
-        mirrored = {name: batch[name].flip(-1) for name in ("depth", "mask", "grey")}
-        frame = batch["frame"] * batch["frame"].new_tensor([-1, 1, 1, 1])
-        return batch | mirrored | {"volume": batch["volume"].flip(1), "frame": frame}
+        """Takes one window of each scan, and mirrors in the ways that leave the rig as it is."""
+        count, windows = batch["held"].shape
+        held = batch["held"].cpu()
+        best = (held >= held.amax(1, keepdim=True) - 0.03).byte().argmax(1)
+        chosen = best.where(torch.rand(count) > _ANY_WINDOW, torch.randint(windows, (count,)))
+        batch = batch | {name: batch[name][torch.arange(count), chosen, None] for name in _INPUTS}
+        # A window at the wrong range has nothing to draw, whatever lies before or behind it.
+        wrong = held[torch.arange(count), chosen] < 0.1
+        batch["mask"] = batch["mask"] & ~wrong.to(batch["mask"].device)[:, None, None]
+
+        labels, (_, rows, columns) = ("depth", "mask", "grey"), self.layout.shape
+        turns = rows == columns and is_symmetric(self.layout, diagonal=True)
+        for _ in range(1 + turns):
+            if torch.rand(()) >= 0.5 and is_symmetric(self.layout):
+                frame = batch["frame"] * batch["frame"].new_tensor([-1, 1, 1, 1])
+                batch = batch | {name: batch[name].flip(-1) for name in labels}
+                batch |= {"volume": batch["volume"].flip(2), "frame": frame}
+            if turns and torch.rand(()) >= 0.5:
+                batch = batch | {name: batch[name].mT for name in labels}
+                batch["volume"] = batch["volume"].transpose(2, 4).contiguous()
+        return batch
 
     def loss(self, output: Output, batch: Batch) -> dict[str, Tensor]:
         spacing = self.layout.spacing

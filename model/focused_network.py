@@ -18,6 +18,7 @@ _OFFSETS = (-6.0, -3.0, -1.0, 0.0, 1.0, 3.0, 6.0)
 _FINER = (3, 2)
 _CERTAIN = 12.0
 _JITTER = 8
+_SURENESS = 12
 
 
 class Block(nn.Module):
@@ -110,7 +111,16 @@ class FocusedNetwork(nn.Module):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, batch: Batch) -> Output:
-        volume = batch["volume"]  # (batch, columns, slices, rows, channels)
+        """Draws in every window, and keeps the one with most pixels of which it is sure."""
+        count, windows = batch["frame"].shape[:2]
+        output = self._drawn(*(batch[name].flatten(0, 1) for name in ("volume", "levels", "frame")))
+        if windows == 1:
+            return output
+        sureness = output["mask"].sigmoid().pow(_SURENESS).sum((1, 2)).view(count, windows)
+        best = sureness.argmax(1) + torch.arange(count, device=sureness.device) * windows
+        return {name: values[best] for name, values in output.items()}
+
+    def _drawn(self, volume: Tensor, levels: Tensor, frame: Tensor) -> Output:
         count, columns, slices, rows, channels = volume.shape
         places = torch.arange(slices, device=volume.device) - (slices - 1) / 2
         plan = volume.unflatten(3, (_PLAN_ROWS, -1)).amax(4).flatten(3) / 128 - 0.5
@@ -130,12 +140,12 @@ class FocusedNetwork(nn.Module):
         )
         read = read.permute(0, 3, 1, 2, 4).flatten(3) - 1
         context = (belief[:, :, None] @ plan.movedim(1, -1))[:, :, 0]
-        levels = batch["levels"][:, None].expand(-1, columns, -1)
+        levels = levels[:, None].expand(-1, columns, -1)
         context = self.by_column(torch.cat([context.float(), levels, middle / slices * 4], dim=-1))
         maps = self.entry(read) + context[:, None] + self.by_row.view(rows, 1, -1).to(context.dtype)
         drawn = _spread(self.head(self._jittered(self.front, maps.movedim(-1, 1))), *self.finer)
         with torch.autocast(volume.device.type, enabled=False):
-            return self._pictured(drawn.float(), profile, middle, places, batch["frame"])
+            return self._pictured(drawn.float(), profile, middle, places, frame)
 
     def _jittered(self, layers: nn.Module, maps: Tensor) -> Tensor:
         """`layers` of `maps`; in training, at a random phase of their strides."""

@@ -146,10 +146,16 @@ def _spans(array: Aperture, view: View, distance: float) -> np.ndarray:
     return np.ptp(directions.reshape(-1, 3) @ np.array([view.up, view.right]).T, axis=0)
 
 
-def is_symmetric(layout: Layout) -> bool:
-    """Whether the rig is its own mirror image, left to right, to a tenth of its width."""
+def is_symmetric(layout: Layout, diagonal: bool = False) -> bool:
+    """Whether the rig is its own mirror image to a tenth of its width, as the camera sees it.
+
+    The mirror swaps left and right or, if `diagonal`, the picture's rows and columns.
+    """
     array, view = layout.array, layout.view
+    if diagonal and not layout.overhead:
+        return False
+    normal = unit(view.right + diagonal * view.up)
     stops = (array.speakers[0].mean(axis=1) + array.microphones[0].mean(axis=1)) / 2 - view.position
-    across = stops @ view.right
-    mirrored = stops - 2 * across[:, None] * view.right
+    across = stops @ normal
+    mirrored = stops - 2 * across[:, None] * normal
     return bool(KDTree(stops).query(mirrored)[0].max() <= 0.1 * np.ptp(across))

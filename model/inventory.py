@@ -3,7 +3,7 @@
 import numpy as np
 
 from echonlos.simulator.dataset import Dataset
-from echonlos.simulator.scan import Scan
+from echonlos.simulator.scan import EMPTY_LABEL, Scan
 from echonlos.simulator.shard import checksum
 
 ROW = np.dtype(
@@ -42,7 +42,7 @@ def inventory(data: Dataset) -> np.ndarray:
 
 def has_mask(label: str, mask: np.ndarray, recorded: bool) -> bool:
     """Whether the silhouette is known. A recording imported without one has a blank mask."""
-    return not recorded or label == "empty" or bool(mask.any())
+    return not recorded or label == EMPTY_LABEL or bool(mask.any())
 
 
 def _rendered(seed: int, group: int) -> int:

@@ -15,6 +15,7 @@ from echonlos.model.discriminator import SIDE, Discriminator
 from echonlos.model.encoder import Encoder
 from echonlos.model.generator import Generator
 from echonlos.model.losses import masked_mean, silhouette_loss
+from echonlos.model.subtraction import subtract_start
 from echonlos.simulator.emission import waveforms
 
 SECONDS = 0.3
@@ -46,7 +47,7 @@ SIZES = {
     "paper": Size(
         512, 16, (64, 128, 256, 512), 1024, 128, (64, 128, 256, 512, 1024), 64, 1e-4, 100
     ),
-    "small": Size(64, 32, (16, 32, 64, 128), 256, 32, (16, 32, 64), 8, 1e-3, 30),
+    "small": Size(64, 32, (16, 32, 64, 128), 256, 32, (16, 32, 64), 8, 2e-3, 30),
 }
 
 
@@ -126,7 +127,9 @@ class Paper(Design):
                     f"'{self.name}' subtracts the empty scan, and this scan has none. "
                     "Record one, or train with --no-subtract."
                 )
-            sound = sound - spectrogram.channels(self.scene, empty, self.seconds)
+            read = self.seconds + max(self.scene.signal.latency, 0)
+            scene, rest = subtract_start(self.scene, echoes, empty, read)
+            sound = spectrogram.channels(scene, rest, self.seconds)
         sound = sound / loudness
         if self.size == "paper":
             return {"waves": sound.astype(np.float16)}

@@ -40,6 +40,19 @@ def subtract_empty(scene: Scene, echoes: np.ndarray, empty: np.ndarray) -> np.nd
     return echoes - empty - recordings(scene, drifted(scene, room, scan) - room)
 
 
+def subtract_start(
+    scene: Scene, echoes: np.ndarray, empty: np.ndarray, seconds: float
+) -> tuple[Scene, np.ndarray]:
+    """`subtract_empty` on the first `seconds` of each recording, with the scene that fits it."""
+    signal = scene.signal.model_copy(update={"recording": min(seconds, scene.signal.recording)})
+    short = scene.model_copy(update={"signal": signal})
+    echoes, empty = (
+        sound.reshape(-1, scene.signal.samples)[:, : signal.samples].reshape(short.scan_shape)
+        for sound in (echoes, empty)
+    )
+    return short, subtract_empty(short, echoes, empty)
+
+
 def drifted(
     scene: Scene, room: np.ndarray, scan: np.ndarray, level_spread: float = 0.003
 ) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import trimesh
 from scipy import fft
 
 from echonlos.errors import InputError, suggestion
@@ -46,7 +45,7 @@ class Calibration:
     left: dict[str, str]
     """Each quantity that keeps its value from `start`, with the reason."""
     likeness: tuple[float, float]
-    """The share of the direct sound and the wall's echo that the simulation explains, before and after."""
+    """The share of the direct sound and wall echo that is explained, before and after."""
     empties: list[np.ndarray]
     """The empty scans that were used."""
 
@@ -88,35 +87,6 @@ def calibrate(
     wall = left.get("wall") != _NO_WALL
     before, after = (_early_likeness(window, each, mean, wall) for each in (start, scene))
     return Calibration(scene, start, left, (before, after), empties)
-
-
-def calibrate_on_object(
-    scene: Scene, echo: np.ndarray, mesh: trimesh.Trimesh, stops: Sequence[int] | None = None
-) -> Scene:
-    """Fit latency, level and response again, to the echo of an object of known shape and place.
-
-    An echo leaves the speakers on their axis, which the direct sound does not. Start from a
-    scene whose latency is within a millisecond, as `calibrate` gives.
-
-    Args:
-        scene: Where the fit starts.
-        echo: A scan minus its empty scan, (stops, microphones, samples).
-        mesh: The object, in room coordinates.
-        stops: The stops to fit to; all if None.
-    """
-    if echo.shape != scene.scan_shape:
-        raise InputError(f"the echo has shape {echo.shape}, but the scene's is {scene.scan_shape}")
-    used = slice(None) if stops is None else list(stops)
-    window = Window(scene, scene.signal.recording)
-    for _ in range(_ROUNDS):
-        simulated = window.simulated(scene, mesh)[used]
-        gate = window.gate(simulated)
-        if not gate.any():
-            raise InputError("the object gives no echo within the recording")
-        measured = window.measured(scene, echo[used]) * gate
-        scene = chain.fit_response(window, scene, measured, simulated * gate, shape=True)
-        scene = chain.fit_latency(window, scene, measured, window.simulated(scene, mesh)[used])
-    return scene
 
 
 def format_calibration(result: Calibration) -> str:

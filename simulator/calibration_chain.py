@@ -72,11 +72,16 @@ def fit_response(
         scene = scene.replace(rig={"response": np.column_stack([centres, levels]).tolist()})
     else:
         mean = excess.mean()
+    return with_level(scene, mean)
+
+
+def with_level(scene: Scene, decibels: float) -> Scene:
+    """The scene with louder speakers, or a refusal that explains an impossible level."""
     try:
-        return scene.replace(signal={"level": round(scene.signal.level + float(mean), 2)})
+        return scene.replace(signal={"level": round(scene.signal.level + float(decibels), 2)})
     except InputError:
         raise InputError(
-            f"the recordings are {mean:+.0f} dB from the scene's level; import them with "
+            f"the recordings are {decibels:+.0f} dB from the scene's level; import them with "
             "--full-scale so that they are nearer to pascals"
         ) from None
 

@@ -50,7 +50,9 @@ def find_wall(window: Window, scene: Scene, measured: np.ndarray) -> Scene | Non
         np.linalg.norm(late) / np.linalg.norm(early)
         for late, early in ((gated, measured * window.gate(direct)), (echo, direct))
     )
-    is_heard = np.mean(by_stop) > _LEAST_LIKENESS and heard > _LEAST_STRENGTH * expected
+    # An occluder can pass for the wall at a stop or two, but not at most of them.
+    most = np.percentile(by_stop, 25, method="lower")
+    is_heard = most > _LEAST_LIKENESS and heard > _LEAST_STRENGTH * expected
     return scene if is_heard else None
 
 

@@ -59,7 +59,7 @@ def fit_noise(scene: Scene, empties: Sequence[np.ndarray]) -> Scene | None:
 
     The end of a scan and its difference from the next both hold noise and some of the room's
     sound, so the lesser counts. Bands in which the room still rings follow the scene's spectrum,
-    moved to meet the others. Hum becomes part of the spectrum, and knocks keep their relative level.
+    moved to meet the others. Hum joins the spectrum, and knocks keep their relative level.
     """
     differences = [(empties[0] - other) / np.sqrt(2) for other in empties[1:]]
     found = [

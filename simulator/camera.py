@@ -33,7 +33,7 @@ class View:
         return np.array([self.right, self.up, self.forward])
 
     def rays(self) -> np.ndarray:
-        """Through each pixel's centre, (pixels, pixels, 3), with a unit component along the axis."""
+        """Through each pixel's centre, (pixels, pixels, 3), of length one along the axis."""
         slopes = (np.arange(self.pixels) - (self.pixels - 1) / 2) / self.focal_length
         return self.forward + slopes[:, None] * self.right - slopes[:, None, None] * self.up
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from echonlos.simulator.manifest import read_manifest
-from echonlos.simulator.scan import Scan
-from echonlos.simulator.shard import EMPTY_LABEL, Shard, ShardError, checksum, shard_name
+from echonlos.simulator.scan import EMPTY_LABEL, Scan
+from echonlos.simulator.shard import Shard, ShardError, checksum, shard_name
 
 _FAULTS_LISTED = 20
 

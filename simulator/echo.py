@@ -11,7 +11,7 @@ from echonlos.simulator.accuracy import ACCURACY, WINDOW, Accuracy
 from echonlos.simulator.acoustics import Acoustics
 from echonlos.simulator.faint import add_faint, points_of
 from echonlos.simulator.legs import Legs, Sector, View, blocks_of, find_legs, main_distance
-from echonlos.simulator.pairing import Choice, choose_pairs, early_pairs, rank_legs
+from echonlos.simulator.pairing import Choice, choose_pairs, early_pairs, rank_legs, some_normals
 from echonlos.simulator.paths import apparent_sources
 from echonlos.simulator.rays import by_frame, frame_count, frame_length
 from echonlos.simulator.rig import unit
@@ -20,8 +20,6 @@ from echonlos.simulator.surfaces import Surfaces
 from echonlos.simulator.visibility import Shading
 from echonlos.simulator.zones import zones
 
-_SHADING_ANGLES = (0.003, 1.0)
-"""Radians within which legs share self-shadowing: those of whole pairs, and of faint ones."""
 _ZONE_ANGLE = 0.13
 """Radians, seen from the object, within which transducers share filters and self-shadowing."""
 _MOST_FACES = 1_000_000
@@ -71,6 +69,9 @@ def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np
         acoustics.sample_length,
         accuracy.oversampling,
     )
+    shading = Shading(facets, scene.solver.self_shadowing)
+    bare = facets.areas * shading.exposed
+    normals = some_normals(facets, bare)
     reflection = np.sqrt(1 - materials.absorption(body.absorption, acoustics.bands))
 
     response, arrival = np.zeros(acoustics.shape, np.float32), np.inf
@@ -94,25 +95,28 @@ def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np
         if not all(len(view.eyes) for view in views):
             continue
         sector = Sector([blocks[k] for k in members], (views[0], views[1]), centre, reflection)
-        sector, counts = rank_legs(acoustics, facets, sector, accuracy)
+        sector, counts = rank_legs(acoustics, normals, sector, accuracy)
         strong = [v.legs.of_routes(np.arange(n)) for v, n in zip(sector.views, counts, strict=True)]
         used_legs += [by_frame(acoustics, legs.shortest, legs.energy * share) for legs in strong]
         early = early_pairs(acoustics, sector, half_size, accuracy)
         probed = np.zeros_like(early)
         probed[: counts[0], : counts[1]] = True
-        late = _add_sector(acoustics, facets, sector, probed, early, accuracy, response)[probed]
+        late = _add_sector(acoustics, facets, shading, sector, probed, early, accuracy, response)[
+            probed
+        ]
         lengths = strong[0].shortest[:, None] + strong[1].shortest
         arrival = min(arrival, lengths[0, 0])
         window_end = lengths[0, 0] + WINDOW * scene.air.speed_of_sound + frame_length(acoustics)
         dropped += by_frame(acoustics, np.maximum(lengths, window_end).ravel(), late * share)
     # On average a convex body shows a quarter of its area, and its shadow scatters as much again.
-    cross_section = area / 4 * (reflection**2 + scene.solver.cast_shadow)
+    cross_section = bare.sum() * facets.step**2 / 4 * (reflection**2 + scene.solver.cast_shadow)
     return Echo(response, arrival, cross_section, all_legs, used_legs, dropped)
 
 
 def _add_sector(
     acoustics: Acoustics,
     facets: kirchhoff.Facets,
+    shading: Shading,
     sector: Sector,
     strong: np.ndarray,
     early: np.ndarray,
@@ -120,11 +124,6 @@ def _add_sector(
     out: np.ndarray,
 ) -> np.ndarray:
     """Add the `strong` and `early` pairs to `out`, and return `Choice.dropped`."""
-    shading = Shading(facets, acoustics.scene.solver.self_shadowing)
-
-    def seen_by(part: Sector, tolerance: float) -> list[np.ndarray]:
-        return [shading.seen(view.eyes, tolerance) for view in part.views]
-
     count = np.count_nonzero(strong | early)
     work = count * len(facets.faces) * np.prod(acoustics.scene.rig.shape)
     if count <= 4 or work <= accuracy.free_work:
@@ -133,10 +132,10 @@ def _add_sector(
         points = points_of(acoustics, facets, sector)
         choice = choose_pairs(acoustics, facets, sector, strong, early, points, accuracy)
     part, pairs = sector.holding(choice.whole)
-    add_whole(acoustics, facets, part, pairs, seen_by(part, _SHADING_ANGLES[0]), out)
+    add_whole(acoustics, facets, part, pairs, [shading.seen(view.eyes) for view in part.views], out)
     if choice.faint.any():
         part, pairs = sector.holding(choice.faint)
-        add_faint(acoustics, points, part, pairs, seen_by(part, _SHADING_ANGLES[1]), out)
+        add_faint(acoustics, points, part, pairs, shading.exposed, out)
     return choice.dropped
 
 

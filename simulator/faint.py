@@ -99,17 +99,20 @@ def add_faint(
     points: Points,
     sector: Sector,
     pairs: np.ndarray,
-    seen: list[np.ndarray],
+    exposed: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add `pairs`, as `Sector.holding` gives them, to `out`. `seen` is (legs, faces) by side."""
+    """Add `pairs`, as `Sector.holding` gives them, to `out`. Faces count by `exposed`.
+
+    Beyond that the object does not shade itself: long waves bend round its parts.
+    """
     scene, rate = acoustics.scene, acoustics.scene.signal.sample_rate
     speed = scene.air.speed_of_sound
     step = speed / points.highest / _BINS_PER_WAVE
     middles = [_apparent(acoustics, sector, view, view.middle[None])[:, 0] for view in sector.views]
     (incoming, length_in, half_in), (outgoing, length_out, half_out) = (
-        _illuminate(points.faces, middle, faces, scene.solver.cast_shadow, step)
-        for middle, faces in zip(middles, seen, strict=True)
+        _illuminate(points.faces, middle, exposed, scene.solver.cast_shadow, step)
+        for middle in middles
     )
     lengths = length_in[pairs[:, 0]] + length_out[pairs[:, 1]]
     halves = half_in[pairs[:, 0]] + half_out[pairs[:, 1]]
@@ -199,7 +202,7 @@ def _reach(points: np.ndarray, at: int, stride: int, source: np.ndarray) -> tupl
 
 @kernel
 def _illuminate(
-    faces: np.ndarray, sources: np.ndarray, seen: np.ndarray, shadow: bool, step: float
+    faces: np.ndarray, sources: np.ndarray, exposed: np.ndarray, shadow: bool, step: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each leg at each face, (legs, 3, faces), and the middle and half the span of its lengths.
 
@@ -210,10 +213,10 @@ def _illuminate(
     middles, halves = np.empty(len(sources)), np.empty(len(sources))
     held = aligned_zeros(2, SINGLES)
     for leg in range(len(sources)):
-        row, source, visible = out[leg], sources[leg], seen[leg]
+        row, source = out[leg], sources[leg]
         opened = row[count : 2 * count]
-        for face in range(len(visible)):
-            opened[face] = visible[face]
+        for face in range(len(exposed)):
+            opened[face] = exposed[face]
         low = high = _reach(faces, 0, count, source)[0]
         for at in range(0, count, SINGLES):
             distance, x, y, z = _reach(faces, at, count, source)

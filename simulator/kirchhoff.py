@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from echonlos.simulator.phasors import aligned_zeros
 from echonlos.simulator.simd import (
     DOUBLES,
     add_quads,
@@ -266,10 +267,10 @@ def _scatter(
 ) -> None:
     _, feed_count, sinks, bins = grid.shape
     sources, vertices = len(feeds), len(offsets)
-    weights = _aligned_zeros(vertices * sources * DOUBLES)
-    moments = _aligned_zeros(feed_count * DOUBLES * bins * 4)
+    weights = _aligned_doubles(vertices * sources * DOUBLES)
+    moments = _aligned_doubles(feed_count * DOUBLES * bins * 4)
     touched = np.zeros(vertices, np.bool_)
-    held = _aligned_zeros(6 * DOUBLES)
+    held = _aligned_doubles(6 * DOUBLES)
     for lane in range(DOUBLES):
         held[lane], held[5 * DOUBLES + lane] = gains[min(lane, sources - 1)], lane * bins * 4
     gain, lane_rows = load(held, 0), load(held, 5 * DOUBLES)
@@ -363,8 +364,5 @@ def _spline_samples(moments: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _aligned_zeros(count: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    spare = np.zeros(count + DOUBLES)
-    skip = -np.int64(spare.ctypes.data) % 64 // 8
-    return spare[skip : skip + count]
+def _aligned_doubles(count: int) -> np.ndarray:
+    return aligned_zeros(1, 2 * count)[0].view(np.float64)

@@ -41,7 +41,7 @@ class Choice(NamedTuple):
 
 
 def rank_legs(
-    acoustics: Acoustics, facets: Facets, sector: Sector, accuracy: Accuracy
+    acoustics: Acoustics, normals: np.ndarray, sector: Sector, accuracy: Accuracy
 ) -> tuple[Sector, list[int]]:
     """The sector with each side's strong legs first, and how many of those there are.
 
@@ -50,7 +50,6 @@ def rank_legs(
     if it is too long to add to the main echo's window.
     """
     energies = [view.legs.energy @ acoustics.band_shares for view in sector.views]
-    normals = _some_normals(facets)
     views, counts = [], []
     for side, view in enumerate(sector.views):
         energy, lengths = energies[side], view.legs.shortest
@@ -71,9 +70,9 @@ def rank_legs(
     return replace(sector, views=(views[0], views[1])), counts
 
 
-def _some_normals(facets: Facets) -> np.ndarray:
-    """Unit normals at points spread evenly over the area."""
-    areas = facets.areas.cumsum()
+def some_normals(facets: Facets, areas: np.ndarray) -> np.ndarray:
+    """Unit normals at points spread evenly over `areas`, one of which belongs to each face."""
+    areas = areas.cumsum()
     chosen = np.searchsorted(areas, (np.arange(_NORMALS) + 0.5) / _NORMALS * areas[-1])
     return unit(facets.planes[chosen, :3]).astype(np.float32)
 

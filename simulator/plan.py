@@ -17,9 +17,8 @@ from echonlos.simulator.background import Background
 from echonlos.simulator.dataset import Dataset
 from echonlos.simulator.manifest import FILE_NAME, Origin
 from echonlos.simulator.quantisation import largest_step
-from echonlos.simulator.scan import GROUP_SIZE, Scan
+from echonlos.simulator.scan import EMPTY_LABEL, GROUP_SIZE, Scan
 from echonlos.simulator.scene import Scene
-from echonlos.simulator.shard import EMPTY_LABEL
 from echonlos.simulator.shard_writer import write_shard
 
 Objects = ObjectSpec | Sequence[ObjectSpec | None] | None

@@ -22,6 +22,8 @@ from echonlos.simulator.transducers import angle_row
 _SPHERE_SHARE = 0.12
 _FAINTEST = 1e-10
 _SMOOTHING = 0.15
+_FIRST_SECONDS, _MORE_AT_FIRST = 0.05, 8
+"""At first few rays have met a wall that scatters, so more are traced, and only that far."""
 
 
 class End(NamedTuple):
@@ -75,12 +77,17 @@ def trace(
     reflectance[6:] *= acoustics.scene.solver.occluder_reflection
     step = frame_length(acoustics)
     energy = np.zeros((frame_count(acoustics), SINGLES), np.float32)
-    shortest = _trace(
-        size, panels, reflectance, surfaces.scattering,
-        tuple(start.position), tuple(start.aim), start.directivity**2,
-        tuple(end.position), tuple(end.aim), end.directivity**2,
-        limits.sure_order, limits.early_length, max_order, step, rays, rng, energy,
+    first = np.zeros_like(energy[: int(_FIRST_SECONDS * acoustics.scene.air.speed_of_sound / step)])
+    shortest = min(
+        _trace(
+            size, panels, reflectance, surfaces.scattering,
+            tuple(start.position), tuple(start.aim), start.directivity**2,
+            tuple(end.position), tuple(end.aim), end.directivity**2,
+            limits.sure_order, limits.early_length, max_order, step, count, rng, out,
+        )
+        for count, out in ((rays, energy), (_MORE_AT_FIRST * rays, first))
     )  # fmt: skip
+    energy[: len(first)] = first
     air = air_gain(acoustics.scene, acoustics.bands, step * np.arange(len(energy)))
     return _smoothed(energy[:, : len(acoustics.bands)]) * air**2, shortest
 

@@ -4,6 +4,7 @@ import numpy as np
 from trimesh import Trimesh
 
 from echonlos.errors import InputError
+from echonlos.meshes.files import triangles_of
 from echonlos.meshes.repair import prepare
 from echonlos.simulator.acoustics import acoustics_of
 from echonlos.simulator.drift import no_drift
@@ -39,7 +40,7 @@ def impulse_responses(scene: Scene, mesh: Trimesh | None = None, seed: int = 0) 
 
 
 def _body(scene: Scene, mesh: Trimesh) -> Body:
-    ready = prepare(mesh)
+    ready = prepare(triangles_of(mesh))
     low, high = ready.bounds
     if np.any(low < -_OVERLAP) or np.any(high > np.add(scene.room.size, _OVERLAP)):
         raise InputError(

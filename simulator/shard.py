@@ -11,9 +11,6 @@ import xxhash
 
 from echonlos.errors import InputError
 
-EMPTY_LABEL = "empty"
-"""The label of a scan with no object."""
-
 
 class ShardError(InputError):
     """A shard is missing, damaged or from another dataset."""

@@ -1,47 +1,55 @@
 """Which faces of an object can be seen from a point."""
 
+from functools import cached_property
+
 import numpy as np
 
 from echonlos.simulator.kirchhoff import Facets
-from echonlos.simulator.rig import unit
 from echonlos.simulator.simd import kernel
 
 _NEAREST_EYE = 1.2
 _SKIN = 1e-6
+_FAR = 30
+_TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 
 
 class Shading:
-    """Which faces an object hides from each eye. What one eye has seen is kept for others."""
+    """Which faces an object hides from each eye."""
 
     def __init__(self, facets: Facets, enabled: bool) -> None:
         self._facets, self._enabled = facets, enabled
         self._radius = float(np.sqrt(np.einsum("ij,ij->i", facets.vertices, facets.vertices).max()))
-        self._directions = np.zeros((0, 3))
-        self._seen: list[np.ndarray] = []
+        self._known: dict[tuple[float, ...], np.ndarray] = {}
 
-    def seen(self, eyes: np.ndarray, tolerance: float) -> np.ndarray:
-        """`visible_faces` for each of `eyes`, (eyes, faces).
+    def seen(self, eyes: np.ndarray) -> np.ndarray:
+        """The share (eyes, faces) that nothing hides from `eyes`, in metres from the centre.
 
-        An eye within `tolerance` radians of an earlier one takes its answer.
+        A face that is turned from an eye may still face a transducer beside it, unless buried.
         """
-        facets = self._facets
-        out = np.ones((len(eyes), len(facets.faces)), np.float32)
-        for index, direction in enumerate(unit(eyes) if self._enabled else ()):
-            gaps = np.sum((self._directions - direction) ** 2, axis=1)
-            if len(gaps) and gaps.min() <= tolerance**2:
-                out[index] = self._seen[gaps.argmin()]
-                continue
-            eye = eyes[index] / facets.step
-            out[index] = visible_faces(facets.vertices, facets.faces, eye, self._radius)
-            self._directions = np.vstack([self._directions, direction])
-            self._seen.append(out[index])
-        return out
+        if not self._enabled:
+            return np.ones((len(eyes), len(self._facets.faces)), np.float32)
+        shares = np.array([self._from(eye / self._facets.step) for eye in eyes])
+        return np.where(shares < 0, self.exposed, shares)
+
+    @cached_property
+    def exposed(self) -> np.ndarray:
+        """The share of each face that is not buried, and so can be seen from one of four sides."""
+        if not self._enabled:
+            return np.ones(len(self._facets.faces), np.float32)
+        sides = [self._from(eye * _FAR * self._radius) for eye in _TETRAHEDRON]
+        return np.asarray(np.abs(np.max(sides, axis=0)))
+
+    def _from(self, eye: np.ndarray) -> np.ndarray:
+        if (key := tuple(eye)) not in self._known:
+            vertices, faces = self._facets.vertices, self._facets.faces
+            self._known[key] = visible_faces(vertices, faces, eye, self._radius)
+        return self._known[key]
 
 
 def visible_faces(
     vertices: np.ndarray, faces: np.ndarray, eye: np.ndarray, radius: float
 ) -> np.ndarray:
-    """The share of each face that nothing hides from `eye`; one for faces that are turned away.
+    """The share of each face that nothing hides from `eye`; -1 for one that is turned away.
 
     The vertices lie within `radius` of the origin. An eye nearer than that is moved back.
     """
@@ -115,7 +123,9 @@ def _visible(
                 s, t = (du * vc - dv * uc) * scale, (dv * ub - du * vb) * scale
                 inside = min(s, t, 1 - s - t) > -1e-9
                 hidden[at] |= inside & (near + s * to_b + t * to_c > points[at, 2])
-    thirds = np.full(len(faces), 3, np.float32)
+    thirds = np.full(len(faces), -3, np.float32)
+    for i in range(count):
+        thirds[front[i]] = 3
     for at in range(3 * count):
         thirds[owners[at]] -= hidden[at]
     return thirds / np.float32(3)

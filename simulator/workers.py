@@ -22,7 +22,7 @@ from echonlos.errors import InputError
 Task = Callable[[int, threading.Event], None]
 """Does the work with a given number, and may give up once the event is set."""
 
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 _CLUSTER_TASKS_IN_FLIGHT = 2000
@@ -50,7 +50,7 @@ def local_teams(count: int, preload: str) -> Iterator[list[Team]]:
     try:
         if count > 1:
             pool = loky.ProcessPoolExecutor(
-                count - 1, initializer=_enlist, initargs=(os.getpid(), preload), env=_ONE_THREAD
+                count - 1, initializer=_enlist, initargs=(os.getpid(), preload), env=ONE_THREAD
             )
             pool.submit(int)  # The first task starts the processes.
             teams.append(Team(pool, count - 1, bytes))

@@ -35,31 +35,29 @@ def main() -> None:
     arguments = parser.parse_args()
 
     data = import_cork(arguments.folder, arguments.out / "cork")
-    echo = data[0].echoes - data[0].empty
-    on_empty = echonlos.calibrate(data).scene
-    on_cork = echonlos.calibrate_on_object(on_empty, echo, cork_mesh(), np.flatnonzero(FITTED))
+    scan, scene = data[0], data.scene
+    plain = scan.echoes - scan.empty
+    steady = echonlos.subtract_empty(scene, scan.echoes, scan.empty)
+    on_cork = echonlos.calibrate_on_object(scene, steady, cork_mesh(), np.flatnonzero(FITTED))
     echoes = {
-        "measured": echo,
-        "as it comes": simulated_echo(data.scene),
-        "calibrated on the empty scan": simulated_echo(on_empty),
+        "measured": plain,
+        "measured, drift undone": steady,
+        "as it comes": simulated_echo(scene),
+        "calibrated on the empty scan": simulated_echo(echonlos.calibrate(data).scene),
         "calibrated on half the cork's pings": simulated_echo(on_cork),
     }
-    envelopes = {
-        name: np.abs(echonlos.compress(data.scene, sound))[:, 0, 0, WINDOW]
-        for name, sound in echoes.items()
-    }
-
-    figure = Figure(figsize=(14, 6), layout="constrained")
-    print(f"{'Envelope correlation':38}held-out pings  all pings")
-    for axes, (name, envelope) in zip(figure.subplots(1, 4), envelopes.items(), strict=True):
+    envelopes = [np.abs(echonlos.compress(scene, e))[:, 0, 0, WINDOW] for e in echoes.values()]
+    figure = Figure(figsize=(16, 6), layout="constrained")
+    print(f"{'Envelope correlation, held-out pings':38}plain subtraction  drift undone")
+    for axes, name, envelope in zip(figure.subplots(1, 5), echoes, envelopes, strict=True):
         axes.imshow(envelope, aspect="auto", extent=(4.875, 6.75, PINGS, 0))
         axes.set(title=name, xlabel="ms", ylabel="ping")
-        if name != "measured":
-            held_out, every = (
-                np.corrcoef(envelope[pings].ravel(), envelopes["measured"][pings].ravel())[0, 1]
-                for pings in (~FITTED, slice(None))
+        if not name.startswith("measured"):
+            first, second = (
+                np.corrcoef(envelope[~FITTED].ravel(), measured[~FITTED].ravel())[0, 1]
+                for measured in envelopes[:2]
             )
-            print(f"{name:38}{held_out:<16.3f}{every:.3f}")
+            print(f"{name:38}{first:<19.3f}{second:.3f}")
     figure.savefig(arguments.out / "echoes.png")
 
 

@@ -7,20 +7,26 @@ scored as recorded, and averaged over six turns of that same recording. Line of 
 """
 
 import argparse
-import time
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from contourpy import contour_generator
+from manifold3d import CrossSection
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Polygon
 from scipy.spatial import ConvexHull, KDTree
-from turntable import VIEW, cork_outline, import_cork, import_empty
+from trimesh import Trimesh
+from turntable import CENTRE, VIEW, cork_outline, import_cork, import_empty
 
 import echonlos
+from echonlos.meshes.cutouts import random_outline
+from echonlos.meshes.flat import extrude, polygon
 from echonlos.model.backprojection import backprojection_depth
 
+RIGS = 15
+MIDDLE = np.array([*CENTRE, 0.0])
 TURNS = range(0, 360, 60)
 PIXELS = echonlos.Scene().camera.pixels
 ACROSS = ((np.arange(-1, PIXELS + 1) + 0.5) / PIXELS - 0.5) * VIEW
@@ -38,40 +44,78 @@ def contours(mask: np.ndarray) -> list[np.ndarray]:
     return list(contour_generator(ACROSS, -ACROSS, np.pad(mask, 1).astype(float)).lines(0.5))
 
 
+def sampled(loop: np.ndarray, step: float = 1e-4) -> np.ndarray:
+    """Points every `step` metres round a loop."""
+    closed = np.vstack([loop, loop[:1]])
+    along = np.cumsum([0, *(np.linalg.norm(b - a) for a, b in pairwise(closed))])
+    steps = np.arange(0, along[-1], step)
+    return np.column_stack([np.interp(steps, along, axis) for axis in closed.T])
+
+
 def distance(loops: list[np.ndarray], outline: np.ndarray) -> float:
     """Mean millimetres from the loops to the outline and from the outline to the loops."""
-
-    def sampled(loop: np.ndarray) -> np.ndarray:
-        closed = np.vstack([loop, loop[:1]])
-        along = np.cumsum([0, *(np.linalg.norm(b - a) for a, b in pairwise(closed))])
-        steps = np.arange(0, along[-1], 1e-4)
-        return np.column_stack([np.interp(steps, along, axis) for axis in closed.T])
-
     if not loops:
         return np.inf
     drawn, true = np.vstack([sampled(loop) for loop in loops]), sampled(outline)
     return 500 * float(KDTree(true).query(drawn)[0].mean() + KDTree(drawn).query(true)[0].mean())
 
 
+def notched(rng: np.random.Generator) -> Trimesh:
+    """A random cut-out of the table's scale, with up to 20 small bites out of its edge."""
+    section = random_outline(rng).scale(tuple(rng.uniform(0.13, 0.24, 2)))
+    edge = np.vstack([sampled(loop, 0.002) for loop in section.to_polygons()])
+    for centre in rng.choice(edge, rng.integers(21)):
+        bite = polygon(rng.choice([3, 4, 16]), rng.uniform(0.003, 0.013), rng.uniform(0, 7))
+        section -= CrossSection([centre + bite])
+    piece = max(section.decompose(), key=CrossSection.area)
+    return extrude(max(piece.to_polygons(), key=len), rng.uniform(0.002, 0.008))
+
+
+def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
+    """The scene, then others that an empty scan cannot tell from it.
+
+    The direct sound leaves the speaker sideways, so it says little about the level and response
+    on axis, and the acoustic centres are known to a few millimetres.
+    """
+    rng = np.random.default_rng(0)
+    for index in range(count):
+        doubt = float(index > 0)
+        outward = 1 + doubt * rng.uniform(-0.005, 0.005)
+        rig = {
+            side: (
+                (np.array(getattr(scene.rig, side)) - MIDDLE) * [outward, outward, 1] + MIDDLE
+            ).tolist()
+            for side in ("speakers", "microphones")
+        }
+        levels = doubt * np.cumsum(rng.normal(-1.5, 3, 5))
+        rig["response"] = np.column_stack(
+            [np.linspace(1e4, 3e4, 5), levels - levels.mean()]
+        ).tolist()
+        yield scene.replace(rig=rig, signal={"level": scene.signal.level + rng.uniform(15, 35)})
+
+
 def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict[str, list]:
-    """Train each model on random cut-outs, without and with the real empty scan under them."""
+    """Train each model on random cut-outs; then also on some that lie on the real empty scan."""
     out, masks = arguments.out, {}
     turns = np.cumsum(np.random.default_rng(0).integers(1, 10, 64))
     empty = import_empty(arguments.folder, out / "empty", turns)
-    scene = echonlos.calibrate(cork).scene
-    for name, background in ("simulated", None), ("real-empty", empty):
-        data = echonlos.render(
-            "random-cutout",
-            arguments.n,
-            out / name,
-            scene=scene,
-            background=background,
+    scene = echonlos.calibrate(cork, keep=["latency", "response"]).scene
+    rigs = list(likely_rigs(scene, RIGS + RIGS // 3))
+    datasets = [
+        echonlos.render(
+            [notched, notched, "random-cutout"],
+            arguments.n // RIGS,
+            out / f"cut-outs-{seed}",
+            scene=rig,
+            seed=seed,
+            background=empty if seed >= RIGS else None,
             workers=arguments.workers,
         )
+        for seed, rig in enumerate(rigs)
+    ]
+    for name, data in ("simulated", datasets[:RIGS]), ("real-empty", datasets):
         for kind in arguments.models:
-            began = time.process_time()
             model = echonlos.train(data, out / f"{kind}-{name}", model=kind, steps=arguments.steps)
-            print(f"Trained {kind} on {name} in {time.process_time() - began:.0f} s of CPU time")
             masks[f"{kind}, {name}"] = [model.predict(s.echoes, s.empty).mask for s in cork]
     return masks
 
@@ -80,8 +124,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the public folder airsas_data")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--n", type=int, default=480, help="simulated scans")
-    parser.add_argument("--steps", type=int, default=400, help="of training, for each model")
+    parser.add_argument("--n", type=int, default=720, help="simulated scans")
+    parser.add_argument("--steps", type=int, default=800, help="of training, for each model")
     parser.add_argument("--models", nargs="+", default=["focused", "hierarchical"])
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()

@@ -46,5 +46,4 @@ def draw_sheet(method: Method, sources: list[Source], path: Path) -> None:
         axes.axvline(picture.shape[0] - 0.5, color="white", linewidth=1)
         axes.set_title(title, fontsize=9, parse_math=False)
         axes.set_axis_off()
-    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=100)

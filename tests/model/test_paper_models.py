@@ -10,6 +10,8 @@ from toy_scans import toy_scans
 
 from echonlos import InputError, Scene
 from echonlos.model import spectrogram
+from echonlos.model.blocks import convolution, convolution_3d
+from echonlos.model.devices import placed
 from echonlos.model.encoder import Encoder
 from echonlos.model.registry import TABLE_2, design_of
 
@@ -95,3 +97,16 @@ def test_features_do_not_depend_on_the_recording_s_units(tiny_scene, gain):
 def test_an_unknown_model_is_refused_with_the_nearest_name(tiny_scene):
     with pytest.raises(InputError, match="Did you mean 'split-resnet'"):
         design_of("split_resnet", tiny_scene)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 1), (1, 2), (2, 1, 1), (1, 2, 1), (1, 1, 3)])
+def test_a_map_of_one_cell_has_the_same_gradient_in_bfloat16(shape):
+    torch.manual_seed(0)
+    made = convolution(16, 32, 2) if len(shape) == 2 else convolution_3d(16, 32, (2, 2, 2))
+    layer, maps = placed(made[0], torch.device("cpu")), torch.randn(4, 16, *shape)
+    (exact,) = torch.autograd.grad(layer(maps).square().sum(), layer.weight)
+    torch.full((100_000,), 1e20)  # Freed at once: what an unwritten gradient would hold.
+    with torch.autocast("cpu", torch.bfloat16):
+        drawn = layer(maps)
+    (short,) = torch.autograd.grad(drawn.float().square().sum(), layer.weight)
+    assert (short - exact).norm() < 0.02 * exact.norm()

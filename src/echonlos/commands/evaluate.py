@@ -32,8 +32,10 @@ def command(
       echonlos-sim evaluate runs/mixed simulated recorded --json
       echonlos-sim evaluate out --method backprojection --sheet sheet.png
     """
-    if sheet and sheet.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg"):
-        raise click.UsageError("--sheet must end in .png, .pdf, .svg or .jpg.")
+    from echonlos.object_figure import check_picture_name
+
+    if sheet:
+        check_picture_name(sheet)
     chosen, run, data = method_and_data(paths, method, device)
 
     from echonlos.model.evaluation import evaluate

@@ -1,5 +1,6 @@
 """`echonlos-sim render`."""
 
+import atexit
 import os
 import sys
 import time
@@ -56,11 +57,13 @@ def command(**options: Any) -> None:
     if options["n"] is None and not options["preset"]:
         raise click.UsageError("Give --n, the number of scans.")
     try:
-        _render(options)
+        return _render(options)
     except KeyboardInterrupt:
         click.echo("\nStopped. Finished shards are kept; run the same command to resume.", err=True)
-        sys.stdout.flush()
-        os._exit(130)  # An ordinary exit would wait for compiled code to return.
+    sys.stdout.flush()
+    # An ordinary exit would wait for compiled code to return, but the workers' semaphores must go.
+    atexit._run_exitfuncs()
+    os._exit(130)
 
 
 def _render(options: dict[str, Any]) -> None:
