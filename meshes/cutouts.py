@@ -31,7 +31,7 @@ def random_outline(rng: np.random.Generator) -> CrossSection:
             section = _pierced(rng, _fitted(_blob(rng), size), rng.choice([0, 0, 1, 2]))
         else:
             slab = CrossSection.square((height * rng.uniform(0.3, 1.1), height), True)
-            section = _pierced(rng, slab, rng.integers(1, 6))
+            section = _pierced(rng, slab, int(rng.integers(1, 6)))
         if rng.random() < 0.2:
             section = section.rotate(rng.uniform(0, 360))
         trimmed = section.offset(-_THINNEST / 2, JoinType.Miter).offset(

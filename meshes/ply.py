@@ -92,7 +92,7 @@ def _read_row(body: bytes, offset: int, element: _Element) -> tuple[dict[str, tu
         if len(types) > 1:
             length = int(struct.unpack_from(types[0], body, offset)[0])
             offset += struct.calcsize(types[0])
-        order, code = types[-1]
+        order, code = types[-1][0], types[-1][1]
         row[name] = struct.unpack_from(f"{order}{length}{code}", body, offset)
         offset += length * struct.calcsize(types[-1])
     return row, offset

@@ -129,8 +129,8 @@ def _reach(scene: Scene, view: View, overhead: bool) -> tuple[float, float]:
     objects = scene.objects
     corners = np.array([objects.position] * 2 if objects.position else objects.area)
     low, high = np.sort(corners, axis=0) - view.position[:2]
-    near = np.linalg.norm(np.clip(0, low, high))
-    far = np.linalg.norm(np.maximum(-low, high))
+    near = float(np.linalg.norm(np.clip(0, low, high)))
+    far = float(np.linalg.norm(np.maximum(-low, high)))
     least, most = sorted(objects.distance)
     if not objects.position and scene.room.occluders and least <= far and near <= most:
         near, far = max(near, least), min(far, most)

@@ -51,16 +51,16 @@ class Calibration:
 
 
 def calibrate(
-    data: Dataset, scene: Scene | None = None, *, keep: Collection[str] = ()
+    data: Dataset, start: Scene | None = None, *, keep: Collection[str] = ()
 ) -> Calibration:
     """Fit a scene to the first empty scans of `data`, as far as they allow.
 
     Args:
         data: Imported recordings.
-        scene: Where the fit starts; the dataset's own scene if None.
+        start: Where the fit starts; the dataset's own scene if None.
         keep: Names from `QUANTITIES` that you have measured, and that stay as they are.
     """
-    start = scene = scene or data.scene
+    scene = start = start or data.scene
     for name in set(keep) - set(QUANTITIES):
         raise InputError(f"there is no quantity '{name}' to keep.{suggestion(name, QUANTITIES)}")
     empties = _empties(data, scene)

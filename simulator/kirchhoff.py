@@ -66,7 +66,7 @@ class Lanes(NamedTuple):
     nearest: np.ndarray  # (rows, 8)
     farthest: np.ndarray  # (rows, 8)
     seen: np.ndarray  # (rows, faces) float32: the share that nothing hides
-    count: int  # how many of the eight are in use
+    used: int  # how many of the eight are in use
 
 
 def area(vertices: np.ndarray, faces: np.ndarray) -> float:
@@ -117,7 +117,7 @@ def scatter(
         pairs, feeds, oversampling,
     )  # fmt: skip
     samples = 32 * fft.next_fast_len(span // 32 + 1, real=True)
-    grid = np.empty((len(pairs), feeds.max() + 1, outgoing.count, samples * oversampling), "f4")
+    grid = np.empty((len(pairs), feeds.max() + 1, outgoing.used, samples * oversampling), "f4")
     _scatter(
         facets.faces, facets.planes, facets.offsets,
         incoming.points, incoming.distances, incoming.seen, starts_in * float(oversampling),
@@ -125,7 +125,7 @@ def scatter(
         pairs, feeds, gains, float(shadow), grid,
     )  # fmt: skip
     starts = starts_in[pairs[:, 0], : grid.shape[1], None]
-    starts = starts + starts_out[pairs[:, 1], None, : outgoing.count]
+    starts = starts + starts_out[pairs[:, 1], None, : outgoing.used]
     return fft.rfft(grid)[..., : samples // 2 + 1], starts
 
 

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,7 @@ FIRST_BAND = 125.0
 def database() -> dict[str, tuple[float, ...]]:
     """The named materials. The file is read directly, since importing its package takes 1 s."""
     path = distribution("pyroomacoustics").locate_file("pyroomacoustics/data/materials.json")
-    families = json.loads(path.read_text(encoding="utf-8"))["absorption"]
+    families = json.loads(Path(str(path)).read_bytes())["absorption"]
     return {
         name: tuple(min(value, 1.0) for value in entry["coeffs"])
         for family in families.values()

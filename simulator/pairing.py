@@ -143,14 +143,14 @@ def _probe(
         positions = view.positions[block]
         point = positions[int(place * len(positions)), None]
         apparent = apparent_sources(view.legs.routes, acoustics.geometry, point, facets.centre)
-        rows = -(-len(apparent) // DOUBLES)
-        seen = np.ones((rows, len(facets.faces)), np.float32)
-        lanes.append(kirchhoff.lanes_of(facets, np.resize(apparent, (rows, DOUBLES, 4)), seen))
+        count = -(-len(apparent) // DOUBLES)
+        seen = np.ones((count, len(facets.faces)), np.float32)
+        lanes.append(kirchhoff.lanes_of(facets, np.resize(apparent, (count, DOUBLES, 4)), seen))
         filters *= np.sqrt(np.mean(np.abs(view.legs.gains) ** 2, axis=0))[legs]
     rows = len(lanes[0].seen), len(lanes[1].seen)
     spectra, starts = kirchhoff.scatter(
-        facets, *lanes, np.argwhere(np.ones(rows)), np.arange(DOUBLES), np.ones(DOUBLES),
-        acoustics.scene.solver.cast_shadow,
+        facets, lanes[0], lanes[1], np.argwhere(np.ones(rows)), np.arange(DOUBLES),
+        np.ones(DOUBLES), acoustics.scene.solver.cast_shadow,
     )  # fmt: skip
     tiles, lane = np.divmod(pairs.T, DOUBLES)
     at = tiles[0] * rows[1] + tiles[1], *lane

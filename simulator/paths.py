@@ -5,7 +5,7 @@ Edges follow the uniform theory of diffraction for a rigid half-plane (Kouyoumji
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def _dot(a: Vector, b: Vector) -> float:
 
 
 @kernel
-def _mirror(x: float, cell: int, side: float) -> float:
+def _mirror(x: float, cell: Any, side: float) -> float:
     return (cell + 1) * side - x if cell & 1 else cell * side + x
 
 
@@ -180,7 +180,7 @@ def _half_angle(point: Vector, edges: np.ndarray, e: int, radius: float) -> tupl
 
 
 @kernel
-def _put_direction(out: np.ndarray, row: int, line: Vector, scale: float, cell: Vector) -> None:
+def _put_direction(out: np.ndarray, row: Any, line: Vector, scale: float, cell: Vector) -> None:
     """Store `line` times `scale` as it points in the room, not in `cell`."""
     x, y, z = line
     out[row, 0] = x * scale * (1 - 2 * (int(cell[0]) & 1))
@@ -254,7 +254,7 @@ def _find(
                 )
             clearance[count, 0], clearance[count, 1] = direct, mirrored
             count += np.uint64(1)
-    return count
+    return int(count)
 
 
 @kernel
@@ -286,6 +286,6 @@ def _apparent(
             for axis in range(3):
                 cell = cell_b[axis]
                 out[route, source, axis] = _mirror(
-                    seen[axis], cell if cell & 1 else -cell, size[axis]
+                    seen[axis], cell if int(cell) & 1 else -cell, size[axis]
                 )
     return out

@@ -50,7 +50,7 @@ def times(a: Any, b: Any, c: Any, d: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def load_pair(array: np.ndarray, at: int) -> tuple[Any, Any]:
+def load_pair(array: np.ndarray, at: Any) -> tuple[Any, Any]:
     return load(array, at), load(array, at + SINGLES)
 
 

@@ -68,7 +68,7 @@ def record(
         tail, late = room.tail, reverberation(acoustics, echo, room.diffuse_legs, room.tail_energy)
     parts = [
         nothing if part is None else part
-        for part in (room.response, room.slope, echo and echo.response)
+        for part in (room.response, room.slope, None if echo is None else echo.response)
     ]
     gains = (drift.gains * acoustics.microphones.gains).astype(np.float32)
 

@@ -33,8 +33,12 @@ def impulse_responses(scene: Scene, mesh: Trimesh | None = None, seed: int = 0) 
         )
     acoustics, rng = acoustics_of(scene, each_speaker=True), np.random.default_rng(seed)
     body = None if mesh is None else _body(scene, mesh)
-    room = render_room(acoustics, rng, False, body and body.vertices.mean(axis=0))
-    echo = body and render_echo(acoustics, room.surfaces, body, np.zeros_like(acoustics.travel))
+    room = render_room(acoustics, rng, False, None if body is None else body.vertices.mean(axis=0))
+    echo = (
+        None
+        if body is None
+        else render_echo(acoustics, room.surfaces, body, np.zeros_like(acoustics.travel))
+    )
     responses = record(acoustics, impulse_chain(acoustics), room, echo, no_drift(acoustics), rng)
     return responses.swapaxes(1, 2)
 

@@ -62,7 +62,7 @@ def render_group(
     def recording(body: Body | None, rng: np.random.Generator) -> np.ndarray:
         drift = draw_drift(acoustics, rng)
         shifts = acoustics.travel * drift.errors[:, None]
-        echo = body and render_echo(acoustics, room.surfaces, body, shifts)
+        echo = None if body is None else render_echo(acoustics, room.surfaces, body, shifts)
         echoes = record(acoustics, chain, room, echo, drift, rng).reshape(scene.scan_shape)
         return echoes + background[0] if background else echoes
 

@@ -40,8 +40,8 @@ def add_whole(
         for first in range(0, len(heard), _PAIRS_AT_ONCE):
             some = heard[first : first + _PAIRS_AT_ONCE]
             spectra, starts = kirchhoff.scatter(
-                facets, *lanes, pairs[some], local_feeds, acoustics.speakers.gains[speakers],
-                acoustics.scene.solver.cast_shadow,
+                facets, lanes[0], lanes[1], pairs[some], local_feeds,
+                acoustics.speakers.gains[speakers], acoustics.scene.solver.cast_shadow,
             )  # fmt: skip
             by_bin = pair_filters(acoustics, facets, filters[some], spectra.shape[-1])
             pulses = fft.irfft(spectra * by_bin[:, None, None])

@@ -11,9 +11,9 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from echonlos import jit
 
@@ -22,6 +22,8 @@ SINGLES = 16
 
 kernel = jit.kernel(error_model="numpy", fastmath={"contract", "nsz"})
 """Compiles a kernel that may fuse multiplications and additions, but never reorders them."""
+
+intrinsic: Any = extending.intrinsic  # Its types ask for the first argument, which numba gives.
 
 _INDEX = ir.IntType(32)
 

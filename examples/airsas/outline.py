@@ -25,7 +25,6 @@ from echonlos.meshes.cutouts import random_outline
 from echonlos.meshes.flat import extrude, polygon
 from echonlos.model.backprojection import backprojection_depth
 
-RIGS = 15
 MIDDLE = np.array([*CENTRE, 0.0])
 TURNS = range(0, 360, 60)
 PIXELS = echonlos.Scene().camera.pixels
@@ -100,20 +99,20 @@ def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict
     turns = np.cumsum(np.random.default_rng(0).integers(1, 10, 64))
     empty = import_empty(arguments.folder, out / "empty", turns)
     scene = echonlos.calibrate(cork, keep=["latency", "response"]).scene
-    rigs = list(likely_rigs(scene, RIGS + RIGS // 3))
+    rigs = list(likely_rigs(scene, arguments.rigs + arguments.rigs // 3))
     datasets = [
         echonlos.render(
             [notched, notched, "random-cutout"],
-            arguments.n // RIGS,
+            arguments.n // arguments.rigs,
             out / f"cut-outs-{seed}",
             scene=rig,
             seed=seed,
-            background=empty if seed >= RIGS else None,
+            background=empty if seed >= arguments.rigs else None,
             workers=arguments.workers,
         )
         for seed, rig in enumerate(rigs)
     ]
-    for name, data in ("simulated", datasets[:RIGS]), ("real-empty", datasets):
+    for name, data in ("simulated", datasets[: arguments.rigs]), ("real-empty", datasets):
         for kind in arguments.models:
             model = echonlos.train(data, out / f"{kind}-{name}", model=kind, steps=arguments.steps)
             masks[f"{kind}, {name}"] = [model.predict(s.echoes, s.empty).mask for s in cork]
@@ -125,6 +124,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the public folder airsas_data")
     parser.add_argument("out", type=Path)
     parser.add_argument("--n", type=int, default=720, help="simulated scans")
+    parser.add_argument("--rigs", type=int, default=15, help="that share them out")
     parser.add_argument("--steps", type=int, default=800, help="of training, for each model")
     parser.add_argument("--models", nargs="+", default=["focused", "hierarchical"])
     parser.add_argument("--workers", type=int)

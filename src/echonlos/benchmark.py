@@ -118,7 +118,7 @@ def run_command(*arguments: object) -> tuple[float, int]:
                 with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
                     family = [process, *process.children(recursive=True)]
                     peak = max(peak, sum(member.memory_info().rss for member in family))
-                    process.wait(0.25)
+                    process.wait(0.1)
         seconds = time.perf_counter() - began
         if process.returncode:
             messages.seek(0)

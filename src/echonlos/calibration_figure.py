@@ -1,5 +1,7 @@
 """The figure of a calibration: an empty scan as measured, and as simulated before and after."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -21,11 +23,12 @@ def draw_calibration(result: Calibration) -> Figure:
     window = Window(scene, _EARLY)
     centres = chain.band_centres(window)
     stop, microphone = scene.scan_shape[0] // 2, scene.scan_shape[1] // 2
-    for name, echoes, style in (
+    curves: list[tuple[str, np.ndarray, dict[str, Any]]] = [
         ("simulated, before", simulated_empty(result.start), {"color": "0.7", "linewidth": 1}),
         ("recorded", result.empties[0], {"color": "black", "linewidth": 2}),
         ("simulated, after", simulated_empty(scene), {"color": "tab:orange", "linewidth": 1.2}),
-    ):
+    ]
+    for name, echoes, style in curves:
         traces = window.measured(scene, echoes)
         envelope = 20 * np.log10(np.abs(traces[stop, 0, microphone]) + 1e-30)
         panels["early"].plot(window.times * 1000, envelope, label=name, **style)
@@ -46,7 +49,7 @@ def draw_calibration(result: Calibration) -> Figure:
     ):
         panels[name].set(title=title, xlabel=across, ylabel=up)
         panels[name].grid(alpha=0.3)
-        if not any(len(line.get_xdata()) for line in panels[name].lines):
+        if not any(np.size(line.get_xdata()) for line in panels[name].lines):
             panels[name].set_axis_off()
             panels[name].text(0.5, 0.5, "The recording is too short.", ha="center")
     panels["early"].legend(loc="upper right")

@@ -48,7 +48,7 @@ def draw_scan(
     figure = Figure(figsize=(13, 7), dpi=100, layout="constrained")
     kind = "recorded" if scan.recorded else "simulated"
     figure.suptitle(f"Scan {scan.index}: {scan.label} ({kind})", parse_math=False, weight="bold")
-    above, below = figure.subfigures(2, 1, height_ratios=[1.4, 1]).flat
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
     plan, posed, label, image = above.subplots(1, 4, width_ratios=[1.15, 0.7, 1, 1])
     waveform, spectrogram, echo = below.subplots(1, 3, width_ratios=[1, 1, 1.5])
 

@@ -186,3 +186,8 @@ def test_the_manual_covers_every_key():
     page = (Path(__file__).parents[2] / "docs" / "scene.md").read_text(encoding="utf-8")
     sections = {part.split("]")[0]: part for part in page.split("## [")[1:]}
     assert [(name, key) for name, key in KEYS if f"`{key}`" not in sections[name]] == []
+    for name, key in KEYS:
+        stated = sections[name].partition(f"| `{key}` | ")[2].partition(" |")[0]
+        if stated != "unset":
+            setting = tomllib.loads(f"[{name}]\n{key} = {stated.strip('`')}")
+            assert Scene().replace(**setting) == Scene(), key

@@ -91,8 +91,8 @@ def test_a_sheet_echoes_from_both_sides_and_a_buried_part_not_at_all(tiny_scene)
         trimesh.creation.icosphere(3, radius).apply_translation([2.2, 4, 1])
         for radius in (0.3, 0.2)
     )
-    scene = scene.replace(solver={"cast_shadow": False})
-    assert same(echo(shell + core), echo(shell), 0.03)
+    scene = tiny_scene.replace(rig={"stops": 1, "speaker_count": 1, "microphone_count": 1})
+    assert same(echo(shell + core), echo(shell))
 
 
 def test_a_very_fine_mesh_is_thinned_to_the_same_surface():

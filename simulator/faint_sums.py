@@ -1,0 +1,267 @@
+"""The compiled sums behind `faint`. A vector holds 16 faces, or the 16 nodes."""
+
+from typing import Any
+
+import numpy as np
+
+from echonlos.simulator.phasors import (
+    PAIR,
+    SLOT,
+    aligned_zeros,
+    inlined,
+    load_pair,
+    phasor,
+    put,
+    store_pair,
+    take,
+    times,
+)
+from echonlos.simulator.simd import (
+    SINGLES,
+    floor,
+    kernel,
+    lane_sum,
+    load,
+    sqrt,
+    store,
+    where_positive,
+)
+
+AT_ONCE = 4
+"""Frequencies that `_transform` works on together."""
+
+
+@kernel
+def centroids(
+    vertices: np.ndarray, faces: np.ndarray, planes: np.ndarray, step: float
+) -> tuple[np.ndarray, float]:
+    """`Points.faces`, padded to whole vectors with faces of no area; and the longest edge."""
+    out, longest = np.zeros((6, -(-len(faces) // SINGLES) * SINGLES), np.float32), 0.0
+    for column in range(out.shape[1]):
+        face = min(column, len(faces) - 1)
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        ab = bc = ca = 0.0
+        for axis in range(3):
+            x, y, z = vertices[a, axis], vertices[b, axis], vertices[c, axis]
+            ab, bc, ca = ab + (x - y) ** 2, bc + (y - z) ** 2, ca + (z - x) ** 2
+            out[axis, column] = (x + y + z) * (step / 3)
+            out[3 + axis, column] = planes[face, axis] * step**2 * (face == column)
+        longest = max(longest, ab, bc, ca)
+    return out, np.sqrt(longest) * step
+
+
+@kernel
+def farthest_first(faces: np.ndarray) -> tuple[np.ndarray, float]:
+    """16 faces that each lie farthest from those before them, and how far a next one would."""
+    order, nearest = np.zeros(SINGLES + 1, np.int64), np.full(faces.shape[1], np.inf, np.float32)
+    x, y, z = faces[0], faces[1], faces[2]
+    order[0] = np.argmin(x * x + y * y + z * z)
+    for index in range(SINGLES):
+        a, b, c = x[order[index]], y[order[index]], z[order[index]]
+        for k in range(len(nearest)):
+            nearest[k] = min(nearest[k], (x[k] - a) ** 2 + (y[k] - b) ** 2 + (z[k] - c) ** 2)
+        order[index + 1] = np.argmax(nearest)
+    return order[:SINGLES], np.sqrt(nearest[order[SINGLES]])
+
+
+@inlined
+def _reach(points: np.ndarray, at: int, stride: int, source: np.ndarray) -> tuple[Any, ...]:
+    """From a vector of points to an apparent source: the distance, and the way times that."""
+    x, y = source[0] - load(points, at), source[1] - load(points, at + stride)
+    z = source[2] - load(points, at + 2 * stride)
+    flat = sqrt(x * x + y * y) + 1e-9
+    level = flat + source[3]
+    unfold = level / flat
+    return sqrt(level * level + z * z), x * unfold, y * unfold, z
+
+
+@kernel
+def illuminate(
+    faces: np.ndarray, sources: np.ndarray, exposed: np.ndarray, shadow: bool, step: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each leg at each face, (legs, 3, faces), and the middle and half the span of its lengths.
+
+    The three are the bins beyond that middle, and the two obliquities of `kirchhoff`.
+    """
+    count = faces.shape[1]
+    out = aligned_zeros(len(sources), 3 * count)
+    middles, halves = np.empty(len(sources)), np.empty(len(sources))
+    held = aligned_zeros(2, SINGLES)
+    for leg in range(len(sources)):
+        row, source = out[leg], sources[leg]
+        opened = row[count : 2 * count]
+        for face in range(len(exposed)):
+            opened[face] = exposed[face]
+        low = high = _reach(faces, 0, count, source)[0]
+        for at in range(0, count, SINGLES):
+            distance, x, y, z = _reach(faces, at, count, source)
+            height = x * load(faces, 3 * count + at) + y * load(faces, 4 * count + at)
+            height += z * load(faces, 5 * count + at)
+            nearness = 1 / distance
+            lit = where_positive(height, nearness * load(row, count + at), 0.0)
+            store(row, at, distance)
+            store(row, count + at, lit)
+            counted = where_positive(height, lit, nearness * (1.0 if shadow else 0.0))
+            store(row, 2 * count + at, height * nearness * counted)
+            low = where_positive(low - distance, distance, low)
+            high = where_positive(distance - high, distance, high)
+        store_pair(held, 0, low, high)
+        halves[leg] = (held[1].max() - held[0].min()) / 2
+        middles[leg] = held[0].min() + halves[leg]
+        for at in range(0, count, SINGLES):
+            store(row, at, (load(row, at) - middles[leg]) * (1 / step))
+    return out.reshape(len(sources), 3, count), middles, halves
+
+
+@kernel
+def sum_faces(
+    incoming: np.ndarray,
+    outgoing: np.ndarray,
+    weights: np.ndarray,
+    pairs: np.ndarray,
+    reaches: np.ndarray,
+    waves: np.ndarray,
+    material: np.ndarray,
+) -> np.ndarray:
+    """The nodes' spectra (frequencies, pairs x complex vector), by way of their echoes in time."""
+    count, centre = len(weights), len(waves) - 1
+    spectra = aligned_zeros(waves.shape[1], len(pairs) * PAIR)
+    # Neighbouring faces share bins, and would wait for each other on one grid.
+    sums, work = aligned_zeros(2, (2 * centre + 1) * SINGLES), aligned_zeros(3, count)
+    folded = aligned_zeros(len(waves), PAIR)
+    bins, sooner, later, lit = work[0], work[1], work[2], np.empty(count, np.uint32)
+    second = sums.shape[1]
+    for pair in range(len(pairs)):
+        a, b = incoming[pairs[pair, 0]], outgoing[pairs[pair, 1]]
+        for at in range(0, count, SINGLES):
+            delay = load(a, at) + load(b, at) + centre
+            strength = load(a, count + at) * load(b, 2 * count + at)
+            strength += load(b, count + at) * load(a, 2 * count + at)
+            store(bins, at, floor(delay) * SINGLES)
+            store(later, at, strength * (delay - floor(delay)))
+            store(sooner, at, strength - load(later, at))
+        used = np.uint64(0)
+        for face in range(np.uint64(count)):
+            lit[used] = face
+            used += np.uint64(sooner[face] != 0)
+        for index in range(used):
+            face = lit[index]
+            at = np.int64(bins[face]) + np.int64(index & np.uint64(1)) * second
+            share = load(weights, np.int64(face) * SINGLES)
+            early, late = load_pair(sums, at)
+            store_pair(sums, at, early + share * sooner[face], late + share * later[face])
+        for k in range(reaches[pair] + 1):
+            after = _cleared(sums, (centre + k) * SINGLES, second)
+            before = _cleared(sums, (centre - k) * SINGLES, second)
+            store_pair(folded, k * PAIR, after + before, after - before)
+        _transform(folded[: reaches[pair] + 1], waves, material[pair], spectra, pair * PAIR)
+    return spectra
+
+
+@inlined
+def _cleared(sums: np.ndarray, at: int, second: int) -> Any:
+    total = load(sums, at) + load(sums, at + second)
+    store(sums, at, 0.0)
+    store(sums, at + second, 0.0)
+    return total
+
+
+@inlined
+def _transform(
+    folded: np.ndarray, waves: np.ndarray, gains: np.ndarray, out: np.ndarray, at: int
+) -> None:
+    """The Fourier transform of a signal's even and odd parts, into a column of `out`."""
+    for k in range(0, len(out), AT_ONCE):
+        a = b = c = d = e = f = g = h = load(folded, 0) * 0
+        for time in range(np.uint64(len(folded))):
+            even, odd = load_pair(folded, np.int64(time) * PAIR)
+            wave = waves[time, k : k + AT_ONCE]
+            a, b = a + even * wave[0, 0], b + odd * wave[0, 1]
+            c, d = c + even * wave[1, 0], d + odd * wave[1, 1]
+            e, f = e + even * wave[2, 0], f + odd * wave[2, 1]
+            g, h = g + even * wave[3, 0], h + odd * wave[3, 1]
+        for row, (real, imaginary) in enumerate(((a, b), (c, d), (e, f), (g, h)), k):
+            store_pair(out, row * out.shape[1] + at, real * gains[row], imaginary * gains[row])
+
+
+@inlined
+def _start(
+    nodes: np.ndarray,
+    sources: np.ndarray,
+    middles: np.ndarray,
+    shifts: np.ndarray,
+    turns: float,
+    state: np.ndarray,
+) -> None:
+    """Each transducer's phasors at the first bin, against the middle's."""
+    for leg in range(len(sources)):
+        usual = _reach(nodes, 0, SINGLES, middles[leg])[0]
+        for index in range(sources.shape[1]):
+            own = _reach(nodes, 0, SINGLES, sources[leg, index])[0]
+            cosine, sine = phasor((usual - own - shifts[leg]) * turns)
+            ratio = usual / own
+            put(state, leg * sources.shape[1] + index, cosine * ratio, sine * ratio, cosine, sine)
+
+
+@kernel
+def spread(
+    spectra: np.ndarray,
+    pairs: np.ndarray,
+    nodes: np.ndarray,
+    turns: float,
+    speakers: np.ndarray,
+    middles_in: np.ndarray,
+    shifts_in: np.ndarray,
+    gains_in: np.ndarray,
+    microphones: np.ndarray,
+    middles_out: np.ndarray,
+    shifts_out: np.ndarray,
+    gains_out: np.ndarray,
+    feeds: np.ndarray,
+    levels: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """From the nodes' spectra to one block's, (feeds, microphones, 1 + frequencies)."""
+    feed_count, sinks, _ = out.shape
+    (legs_in, sources, _), legs_out = speakers.shape, len(microphones)
+    outward, back = aligned_zeros(legs_in * sources, SLOT), aligned_zeros(legs_out * sinks, SLOT)
+    _start(nodes, speakers, middles_in, shifts_in, turns, outward)
+    _start(nodes, microphones, middles_out, shifts_out, turns, back)
+    sent, scattered = aligned_zeros(feed_count * legs_in, PAIR), aligned_zeros(feed_count, PAIR)
+    totals = aligned_zeros(feed_count * sinks, PAIR)
+    zero, places = load(totals, 0), pairs[:, 0] * PAIR
+    by_leg = np.searchsorted(pairs[:, 1], np.arange(legs_out + 1)).astype(np.uint64)
+    by_feed = np.searchsorted(feeds, np.arange(feed_count + 1)).astype(np.uint64)
+    for k in range(len(spectra)):
+        row = k * spectra.shape[1]
+        for leg in range(legs_in):
+            for feed in range(feed_count):
+                real, imaginary, gain = zero, zero, gains_in[k, leg]
+                for speaker in range(by_feed[feed], by_feed[feed + 1]):
+                    a, b = take(outward, leg * sources + np.int64(speaker))
+                    real, imaginary = real + a * levels[speaker], imaginary + b * levels[speaker]
+                a, b = times(real, imaginary, gain.real, gain.imag)
+                store_pair(sent, (feed * legs_in + leg) * PAIR, a, b)
+        for leg in range(legs_out):
+            for feed in range(feed_count):
+                real, imaginary, gain = zero, zero, gains_out[k, leg]
+                for pair in range(by_leg[leg], by_leg[leg + 1]):
+                    a, b = load_pair(sent, feed * legs_in * PAIR + places[pair])
+                    c, d = load_pair(spectra, row + np.int64(pair) * PAIR)
+                    a, b = times(a, b, c, d)
+                    real, imaginary = real + a, imaginary + b
+                a, b = times(real, imaginary, gain.real, gain.imag)
+                store_pair(scattered, feed * PAIR, a, b)
+            for sink in range(sinks):
+                c, d = take(back, leg * sinks + sink)
+                for feed in range(feed_count):
+                    at = (feed * sinks + sink) * PAIR
+                    a, b = load_pair(scattered, feed * PAIR)
+                    real, imaginary = load_pair(totals, at)
+                    store_pair(totals, at, real + a * c - b * d, imaginary + a * d + b * c)
+        for feed in range(feed_count):
+            for sink in range(sinks):
+                at = (feed * sinks + sink) * PAIR
+                real, imaginary = load_pair(totals, at)
+                out[feed, sink, k + 1] = complex(lane_sum(real), lane_sum(imaginary))
+                store_pair(totals, at, zero, zero)
