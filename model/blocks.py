@@ -4,25 +4,28 @@ import torch
 from torch import Tensor, nn
 
 _SLOPE = 0.2
+_THINNEST = 4
 
 
-def _strides(layer: nn.Conv2d | nn.Conv3d, maps: Tensor) -> list[int]:
-    """No stride along an axis of one cell, where it changes nothing but torch's gradient.
+class _Guarded(nn.Module):
+    """Makes a strided convolution of a thin map run in float32 on the CPU.
 
-    There the bfloat16 kernels of torch 2.13 for the CPU read and write outside their arrays.
+    There the bfloat16 kernels of torch 2.13 leave part of the weights' gradient unwritten.
     """
-    return [min(pair) for pair in zip(layer.stride, maps.shape[2:], strict=True)]
 
+    stride: tuple[int, ...]
 
-class _Conv2d(nn.Conv2d):
     def forward(self, maps: Tensor) -> Tensor:
-        strides = _strides(self, maps)
-        return torch.conv2d(maps, self.weight, None, strides, self.padding, 1, self.groups)
+        if max(self.stride) > 1 and min(maps.shape[2:]) < _THINNEST and maps.device.type == "cpu":
+            with torch.autocast("cpu", enabled=False):
+                return super().forward(maps.float())
+        return super().forward(maps)
 
 
-class _Conv3d(nn.Conv3d):
-    def forward(self, maps: Tensor) -> Tensor:
-        return torch.conv3d(maps, self.weight, None, _strides(self, maps), self.padding)
+class _Conv2d(_Guarded, nn.Conv2d): ...
+
+
+class _Conv3d(_Guarded, nn.Conv3d): ...
 
 
 def convolution(

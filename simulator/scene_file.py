@@ -16,6 +16,7 @@ from echonlos.simulator.scene import Occluder, Scene, Settings
 MAX_WAVEFORM_SAMPLES = 10_000_000
 _COMMENT_COLUMN = 32
 _SYNTAX_HINTS = {
+    "\u00a0": "it holds a no-break space; type a plain one",
     r"=\s*-?\d+,\d": "write decimals with a point",
     r'".*\\': "write a path with / or in 'single quotes'",
     "[\u201c\u201d\u2018\u2019]": 'use straight quotes (")',

@@ -16,6 +16,7 @@ from contourpy import contour_generator
 from manifold3d import CrossSection
 from matplotlib.figure import Figure
 from matplotlib.path import Path as Polygon
+from scipy import ndimage
 from scipy.spatial import ConvexHull, KDTree
 from trimesh import Trimesh
 from turntable import CENTRE, VIEW, cork_outline, import_cork, import_empty
@@ -23,6 +24,7 @@ from turntable import CENTRE, VIEW, cork_outline, import_cork, import_empty
 import echonlos
 from echonlos.meshes.cutouts import random_outline
 from echonlos.meshes.flat import extrude, polygon
+from echonlos.meshes.refine import refine
 from echonlos.model.backprojection import backprojection_depth
 
 MIDDLE = np.array([*CENTRE, 0.0])
@@ -43,6 +45,13 @@ def contours(mask: np.ndarray) -> list[np.ndarray]:
     return list(contour_generator(ACROSS, -ACROSS, np.pad(mask, 1).astype(float)).lines(0.5))
 
 
+def main_piece(mask: np.ndarray) -> np.ndarray:
+    """The largest connected part of a mask, with its holes filled."""
+    parts, _ = ndimage.label(mask)
+    sizes = np.bincount(parts.ravel(), mask.ravel())
+    return ndimage.binary_fill_holes(mask & (parts == sizes.argmax()))
+
+
 def sampled(loop: np.ndarray, step: float = 1e-4) -> np.ndarray:
     """Points every `step` metres round a loop."""
     closed = np.vstack([loop, loop[:1]])
@@ -59,15 +68,30 @@ def distance(loops: list[np.ndarray], outline: np.ndarray) -> float:
     return 500 * float(KDTree(true).query(drawn)[0].mean() + KDTree(drawn).query(true)[0].mean())
 
 
+def scores(masks: list, outlines: list, exact: list | None) -> tuple[float, float]:
+    """The mean distance and IoU. `exact` loops, if given, stand for the masks' boundaries."""
+    rows = []
+    for turn, mask in enumerate(masks):
+        loops, truth = contours(mask) if exact is None else [exact[turn]], filled(outlines[turn])
+        rows.append([distance(loops, outlines[turn]), np.sum(mask & truth) / np.sum(mask | truth)])
+    return tuple(np.mean(rows, axis=0))
+
+
 def notched(rng: np.random.Generator) -> Trimesh:
-    """A random cut-out of the table's scale, with up to 20 small bites out of its edge."""
+    """A random cut-out of the table's scale, with up to 20 small bites out of its edge.
+
+    Its top is rough. A model that has seen only smooth ones takes any texture for holes.
+    """
     section = random_outline(rng).scale(tuple(rng.uniform(0.13, 0.24, 2)))
     edge = np.vstack([sampled(loop, 0.002) for loop in section.to_polygons()])
     for centre in rng.choice(edge, rng.integers(21)):
         bite = polygon(rng.choice([3, 4, 16]), rng.uniform(0.003, 0.013), rng.uniform(0, 7))
         section -= CrossSection([centre + bite])
     piece = max(section.decompose(), key=CrossSection.area)
-    return extrude(max(piece.to_polygons(), key=len), rng.uniform(0.002, 0.008))
+    board = extrude(max(piece.to_polygons(), key=len), rng.uniform(0.002, 0.008))
+    vertices, faces = refine(board.vertices, board.faces, 0.008)
+    vertices[:, 2] *= np.exp(rng.uniform(0.05, 0.4) * rng.standard_normal(len(vertices)))
+    return Trimesh(vertices, faces, process=False)
 
 
 def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
@@ -90,7 +114,7 @@ def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
         rig["response"] = np.column_stack(
             [np.linspace(1e4, 3e4, 5), levels - levels.mean()]
         ).tolist()
-        yield scene.replace(rig=rig, signal={"level": scene.signal.level + rng.uniform(15, 35)})
+        yield scene.replace(rig=rig, signal={"level": scene.signal.level + rng.uniform(5, 32)})
 
 
 def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict[str, list]:
@@ -102,7 +126,7 @@ def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict
     rigs = list(likely_rigs(scene, arguments.rigs + arguments.rigs // 3))
     datasets = [
         echonlos.render(
-            [notched, notched, "random-cutout"],
+            notched,
             arguments.n // arguments.rigs,
             out / f"cut-outs-{seed}",
             scene=rig,
@@ -123,9 +147,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the public folder airsas_data")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--n", type=int, default=720, help="simulated scans")
+    parser.add_argument("--n", type=int, default=600, help="simulated scans")
     parser.add_argument("--rigs", type=int, default=15, help="that share them out")
-    parser.add_argument("--steps", type=int, default=800, help="of training, for each model")
+    parser.add_argument("--steps", type=int, default=600, help="of training, for each model")
     parser.add_argument("--models", nargs="+", default=["focused", "hierarchical"])
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
@@ -139,18 +163,14 @@ def main() -> None:
     } | trained_masks(arguments, cork)
 
     figure = Figure(figsize=(2.6 * len(masks), 3), layout="constrained")
-    print(f"{'':28}as recorded      mean of six turns")
+    print(f"{'':28}main piece: as recorded, six turns       whole mask: six turns")
     for axes, (name, drawn) in zip(figure.subplots(1, len(masks)), masks.items(), strict=True):
-        loops = [[hull] for hull in hulls] if "hull" in name else list(map(contours, drawn))
-        errors = list(map(distance, loops, outlines))
-        truths = list(map(filled, outlines))
-        ious = np.sum(np.logical_and(drawn, truths), (1, 2)) / np.sum(
-            np.logical_or(drawn, truths), (1, 2)
-        )
-        print(
-            f"{name:26}{errors[0]:5.1f} mm IoU {ious[0]:.2f}"
-            f"{np.mean(errors):6.1f} mm IoU {ious.mean():.2f}"
-        )
+        pieces = list(map(main_piece, drawn))
+        cells = [
+            scores(some, outlines, hulls if "hull" in name else None)
+            for some in (pieces[:1], pieces, drawn)
+        ]
+        print(f"{name:26}" + "".join(f"{error:7.2f} mm IoU {iou:.2f}" for error, iou in cells))
         axes.imshow(drawn[0], cmap="Greys", vmax=2, extent=(-VIEW / 2, VIEW / 2) * 2)
         axes.fill(*outlines[0].T, fill=False, color="tab:orange")
         axes.set(title=name, xticks=[], yticks=[])

@@ -86,6 +86,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(load, text):
         ("[room]\nsize = [6,5, 8,5, 2,8]", "room.size: should have at most 3 values"),
         ("[room]\nsize = [6520, 8510, 2800]", "room.size[0]: should be less than or equal to 200"),
         ("[room]\nsize = 6", "room.size: should be a list"),
+        ("[air]\ntemperature =\u00a020", "no-break space"),
         ("air = 20", "air: should be a table"),
         ("[air]\ntemperature = 293", "air.temperature: should be less than or equal to 50"),
         ("[air]\ntemperature = nan", "air.temperature"),

@@ -99,10 +99,10 @@ def test_an_unknown_model_is_refused_with_the_nearest_name(tiny_scene):
         design_of("split_resnet", tiny_scene)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (4, 1), (1, 2), (2, 1, 1), (1, 2, 1), (1, 1, 3)])
-def test_a_map_of_one_cell_has_the_same_gradient_in_bfloat16(shape):
+@pytest.mark.parametrize("shape", [(1, 1), (4, 1), (1, 2), (2, 1, 1), (2, 2, 14), (4, 4, 5)])
+def test_a_thin_map_has_the_same_gradient_in_bfloat16(shape):
     torch.manual_seed(0)
-    made = convolution(16, 32, 2) if len(shape) == 2 else convolution_3d(16, 32, (2, 2, 2))
+    made = convolution(16, 32, 2) if len(shape) == 2 else convolution_3d(16, 32, (1, 2, 2))
     layer, maps = placed(made[0], torch.device("cpu")), torch.randn(4, 16, *shape)
     (exact,) = torch.autograd.grad(layer(maps).square().sum(), layer.weight)
     torch.full((100_000,), 1e20)  # Freed at once: what an unwritten gradient would hold.
