@@ -33,7 +33,7 @@ def test_a_point_is_imaged_where_it_is(changes, mirror):
     brightest = backprojection_picture(scene, echoes, np.zeros_like(echoes)).argmax()
     found = camera_of(scene).points(depth).reshape(-1, 3)[brightest]
     assert mask.flat[brightest] and mask.sum() < 200
-    assert np.linalg.norm((found - point)[:2]) < 0.05  # Pixels are 4 cm apart.
+    assert np.linalg.norm((found - point)[:2]) < 0.08  # Pixels and voxels are each 4 cm wide.
     assert abs(found[2] - point[2]) < 0.23  # The line of microphones resolves this at 10 kHz.
 
 
