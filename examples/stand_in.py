@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("--simulated", type=int, default=640, help="scans to render")
     parser.add_argument("--days", type=int, default=10, help="of five training scans each")
     parser.add_argument("--test-days", type=int, default=20, help="of five test scans each")
-    parser.add_argument("--steps", type=int, default=300, help="of training, for each row")
+    parser.add_argument("--steps", type=int, default=500, help="of training, for each row")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     out = arguments.out
