@@ -48,7 +48,7 @@ def test_the_turntable_examples(run, tmp_path):
     options = "--rigs", 3, "--n", 6, "--steps", 1, "--models", "focused"
     output = run("airsas/outline.py", tmp_path, tmp_path / "out", *options)
     assert figures(output, "hull of the truth")[:2] == [2.54, 0.91]
-    assert figures(output, "backprojection")[0] < 10 and "focused, real-empty" in output
+    assert figures(output, "backprojection")[4] < 10 and "focused, real-empty" in output
 
 
 def test_the_bras_example(run, tmp_path):
