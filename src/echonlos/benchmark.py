@@ -45,7 +45,7 @@ _WORK = {
     "pyroomacoustics' empty room at image order 17, in memory and already started",
     "empty_room": "both: a new empty room, 512 pairs, image order 17, bands, air and the chirp",
     "each_speaker": "the same room as 512 separate impulse responses; against the same peer",
-    "scattering": "both: a sphere of 5,120 faces, 64 pairs, one core; against NumPy quadrature "
+    "scattering": "both: a sphere of 5,120 faces, 512 pairs, one core; against NumPy quadrature "
     "that is as near the converged integral",
 }
 
@@ -170,7 +170,7 @@ def _scattering_rates() -> Sequence[float]:
     """Echoes a second by the simulator, and by the coarsest quadrature that is as accurate."""
     scene = Scene().replace(
         room={"size": [9.0] * 3, "absorption": 1.0, "scattering": 0.0, "occluders": []},
-        rig={"stops": 1, "speaker_model": "ideal", "microphone_model": "ideal"},
+        rig={"speaker_model": "ideal", "microphone_model": "ideal"},
         signal={"recording": 0.04},
         solver={"air_absorption": False},
     )
@@ -178,27 +178,28 @@ def _scattering_rates() -> Sequence[float]:
     prepared = acoustics.acoustics_of(scene, each_speaker=True)
     body = echo.Body(np.asarray(ball.vertices), np.asarray(ball.faces))
     ours = partial(
-        echo.render_echo, prepared, surfaces(scene.room, prepared.bands), body, np.zeros((1, 3))
+        echo.render_echo, prepared, surfaces(scene.room, prepared.bands), body, 0 * prepared.travel
     )
     # The frequencies that an echo of this length needs, and no more.
     size, rate = 256, scene.signal.sample_rate
     frequencies = fft.rfftfreq(size, 1 / rate)[1 : int(size * 20_000 / rate)]
-    theirs = partial(
-        peers.quadrature,
-        ball,
-        rig.speakers(scene.rig).positions[0],
-        rig.microphones(scene.rig).positions[0],
-        2 * np.pi * frequencies / scene.air.speed_of_sound,
-    )
+    stops = rig.speakers(scene.rig).positions, rig.microphones(scene.rig).positions
+
+    def theirs(order: int, count: int = 1) -> np.ndarray:
+        ends = itertools.islice(zip(*stops, strict=True), count)
+        wavenumbers = 2 * np.pi * frequencies / scene.air.speed_of_sound
+        return np.array([peers.quadrature(ball, *both, wavenumbers, order) for both in ends])
+
     with threadpool_limits(1):
         response, exact = ours().response[0], theirs(8)
         times = (np.arange(response.shape[-1]) - acoustics.LEAD) / rate
         spectra = response @ np.exp(-2j * np.pi * np.outer(times, frequencies))
         error = np.linalg.norm(spectra - exact)
         order = next(n for n in range(1, 9) if np.linalg.norm(theirs(n) - exact) <= error)
-        return [
-            1 / min(map(_seconds, calls)) for calls in ([ours] * 20, [partial(theirs, order)] * 2)
-        ]
+        repeats = len(stops[0])
+        return repeats / sum(map(_seconds, [ours] * repeats)), 1 / _seconds(
+            partial(theirs, order, repeats)
+        )
 
 
 def _seconds(call: Callable[[], object]) -> float:
