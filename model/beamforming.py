@@ -17,6 +17,7 @@ from echonlos.simulator.phasors import (
     load_pair,
     phasor,
     put,
+    store_pair,
     take,
     times,
 )
@@ -94,8 +95,7 @@ def beams(
                             cosine, sine = take(outward, speaker)
                             real, imaginary = real + cosine, imaginary + sine
                         weight = (1 + dim) / (real * real + imaginary * imaginary + dim)
-                        store(sent, leg * PAIR, real * weight)
-                        store(sent, leg * PAIR + SINGLES, imaginary * weight)
+                        store_pair(sent, leg * PAIR, real * weight, imaginary * weight)
                     for leg in range(legs):
                         real, imaginary = zero, zero
                         for microphone in range(listeners):
@@ -111,8 +111,8 @@ def beams(
                             cosine, sine = load_pair(sent, other * PAIR)
                             both = times(real, imaginary, cosine, sine)
                             at = ((leg + other) * bins + index) * PAIR
-                            store(total, at, load(total, at) + both[0])
-                            store(total, at + SINGLES, load(total, at + SINGLES) + both[1])
+                            a, b = load_pair(total, at)
+                            store_pair(total, at, a + both[0], b + both[1])
     return totals
 
 

@@ -136,19 +136,15 @@ class Focused(Design):
         error = nn.functional.smooth_l1_loss(
             output["surface"] / spacing, batch["depth"] / spacing, reduction="none", beta=2.0
         )
+        entropy = nn.functional.binary_cross_entropy_with_logits(
+            output["mask"], batch["mask"].float(), reduction="none"
+        )
         heights = known.sum(1)
         column_depth = (batch["depth"] * known).sum(1) / heights.clamp(min=1)
         wanted = (1 - (output["slice_depths"] - column_depth[..., None]).abs() / spacing).relu()
         return {
             "mask": silhouette_loss(output["mask"], batch["mask"], batch["has_mask"]),
-            "edges": 8
-            * masked_mean(
-                nn.functional.binary_cross_entropy_with_logits(
-                    output["mask"], batch["mask"].float(), reduction="none"
-                ),
-                output["inside"] & batch["has_mask"][:, None, None],
-            )
-            / 4,
+            "edges": 2 * masked_mean(entropy, output["inside"] & batch["has_mask"][:, None, None]),
             "depth": 0.1 * masked_mean(error, known),
             "profile": 0.1 * masked_mean(-(wanted * output["profile"]).sum(-1), heights > 0),
         }

@@ -21,6 +21,7 @@ from echonlos.model.pulses import band
 from echonlos.simulator import rig, transducers
 from echonlos.simulator.scene import Scene
 from echonlos.simulator.simd import SINGLES
+from echonlos.simulator.windows import fade
 
 _SLAB_ERROR = 1 / 6
 _GUARD_CELLS = 10
@@ -128,9 +129,9 @@ def _gated(
     gate = np.zeros((*pulses.shape[:-1], size), np.float32)
     held = pulses[..., max(first, 0) : first + size]
     gate[..., max(-first, 0) :][..., : held.shape[-1]] = held
-    fade = np.sin(np.linspace(0, np.pi / 2, guard // 2)) ** 2
-    gate[..., : len(fade)] *= fade
-    gate[..., size - len(fade) :] *= fade[::-1]
+    rise = fade(np.linspace(0, 1, guard // 2))
+    gate[..., : len(rise)] *= rise
+    gate[..., size - len(rise) :] *= rise[::-1]
     lowest = min(int(bands.min() / rate * size), size // 2 - 1)
     bins = np.arange(lowest, np.clip(int(bands.max() / rate * size), lowest + 1, size // 2) + 1)
     frequencies = bins * rate / size
@@ -158,5 +159,5 @@ def _equaliser(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _windows(bands: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     """(bands, frequencies): raised cosines that each sum to one."""
     ramps = np.array([np.interp(frequencies, corners, [0, 1, 0]) for corners in bands])
-    windows = np.sin(np.pi / 2 * ramps) ** 2
+    windows = fade(ramps)
     return (windows / np.maximum(windows.sum(axis=1, keepdims=True), 1e-9)).astype(np.float32)

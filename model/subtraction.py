@@ -19,6 +19,7 @@ from scipy import fft, ndimage
 from echonlos.jit import kernel
 from echonlos.model.pulses import pulses, recordings
 from echonlos.simulator.scene import Scene
+from echonlos.simulator.windows import kaiser, tap_offsets
 
 MAX_STRETCH = 0.015
 """The largest relative change in the speed of sound that is found: about 9 K."""
@@ -158,10 +159,10 @@ def _interpolators() -> np.ndarray:
     """Windowed-sinc taps for a signal's value and for its slope, (phases + 1, 2, taps)."""
 
     def taps(offsets: np.ndarray) -> np.ndarray:
-        window = np.i0(7 * np.sqrt(np.maximum(1 - (2 * offsets / _TAPS) ** 2, 0))) - 1
-        return np.sinc(offsets) * window / (np.i0(7) - 1)
+        window, rim = kaiser(offsets, 7), 1 / np.i0(7)
+        return np.sinc(offsets) * (window - rim) / (1 - rim)
 
-    offsets = np.linspace(0, 1, _PHASES + 1)[:, None] - (np.arange(_TAPS) - _TAPS // 2 + 1)
+    offsets = -tap_offsets(_TAPS, _PHASES)  # From each tap, so that slopes run forward in time.
     slopes = (taps(offsets + 1e-4) - taps(offsets - 1e-4)) / 2e-4
     return np.stack([taps(offsets), slopes], axis=1).astype(np.float32)
 

@@ -16,6 +16,7 @@ from echonlos.simulator.bands import band_frequencies, interpolation
 from echonlos.simulator.phasors import PAIR, aligned_zeros, load_pair, store_pair
 from echonlos.simulator.simd import SINGLES, kernel, load, store
 from echonlos.simulator.splines import spline_equaliser
+from echonlos.simulator.windows import fade, kaiser, tap_offsets
 
 _TAPS = PAIR
 _PHASES = 256
@@ -62,11 +63,10 @@ def _filters(rate: int) -> _Filters:
     split = int(np.searchsorted(bands, rate / 11, side="right")) - 1
     turns = (np.arange(_DESIGN) + 0.5) / (2 * _DESIGN)
     shapes = interpolation(bands[split:], turns * rate) / len(turns)
-    offsets = np.arange(_TAPS) - (_TAPS // 2 - 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
-    window = np.i0(5.2 * np.sqrt(np.maximum(1 - (2 * offsets / _TAPS) ** 2, 0))) / np.i0(5.2)
+    offsets = tap_offsets(_TAPS, _PHASES)
     ideal = np.cos(np.multiply.outer(2 * np.pi * offsets, turns)) @ shapes.T
     taps = aligned_zeros(len(ideal) * len(shapes), _TAPS).reshape(len(ideal), -1, _TAPS)
-    taps[:] = ideal.swapaxes(1, 2) * window[:, None]
+    taps[:] = ideal.swapaxes(1, 2) * kaiser(offsets, 5.2)[:, None]
     taps /= taps.sum(axis=(1, 2), keepdims=True)
     return _Filters(split, taps)
 
@@ -76,11 +76,11 @@ def _remainder(rate: int, samples: int) -> np.ndarray:
     """(bins, low bands): what the short filters leave of each band, with the splines equalised."""
     filters, turns = _filters(rate), np.arange(samples // _COARSE // 2 + 1) / samples
     weights = interpolation(band_frequencies(rate), turns * rate)
-    waves = np.cos(2 * np.pi * np.outer(np.arange(_TAPS) - (_TAPS // 2 - 1), turns))
+    waves = np.cos(2 * np.pi * np.outer(tap_offsets(_TAPS, 1)[0], turns))
     weights[filters.split :] -= filters.taps[0] @ waves
-    fade = np.sin(np.pi / 2 * np.clip(4 - 8 * _COARSE * turns, 0, 1)) ** 2
+    passed = fade(4 - 8 * _COARSE * turns)
     touched = np.searchsorted(band_frequencies(rate), 0.75 * rate / _COARSE) + 1
-    weights = weights[:touched] * fade * spline_equaliser(samples // _COARSE, 1)
+    weights = weights[:touched] * passed * spline_equaliser(samples // _COARSE, 1)
     return np.ascontiguousarray(weights.T, np.complex64)
 
 

@@ -11,6 +11,7 @@ from echonlos.simulator.emission import waveforms
 from echonlos.simulator.matched import analytic, matched_spectra, transform_size
 from echonlos.simulator.responses import impulse_responses
 from echonlos.simulator.scene import Scene
+from echonlos.simulator.windows import fade
 
 _LEAD = 0.002
 _BAND_FLOOR = 0.1
@@ -91,7 +92,7 @@ class Window:
         """The spectrum of every arrival: flat over the band, with round edges."""
         low, high = self.band
         inside = np.minimum(frequencies - low, high - frequencies) / min(_EDGE, (high - low) / 2)
-        return np.sin(np.pi / 2 * np.clip(inside, 0, 1)) ** 2
+        return fade(inside)
 
 
 def _played_power(scene: Scene, size: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from echonlos.simulator import air
 from echonlos.simulator.acoustics import LEAD, Acoustics
 from echonlos.simulator.simd import SINGLES, kernel, load, store
+from echonlos.simulator.windows import kaiser, tap_offsets
 
 TAPS = 24
 """Zeros that `stretch` needs before a response; twice as many must follow it."""
@@ -59,9 +60,8 @@ def stretch(padded: np.ndarray, speed: float, out: np.ndarray) -> None:
 @cache
 def _fractional_delays() -> np.ndarray:
     """Kaiser-windowed sincs (phases + 1, TAPS), within -45 dB up to 0.42 of the sample rate."""
-    offsets = np.arange(TAPS) - (TAPS // 2 - 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
-    window = np.i0(5.8 * np.sqrt(np.maximum(1 - (2 * offsets / TAPS) ** 2, 0))) / np.i0(5.8)
-    return (np.sinc(offsets) * window).astype(np.float32)
+    offsets = tap_offsets(TAPS, _PHASES)
+    return (np.sinc(offsets) * kaiser(offsets, 5.8)).astype(np.float32)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The early part of the empty room: image sources and edge waves at exact fractional delays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -95,9 +95,7 @@ def _routes(acoustics: Acoustics) -> tuple[np.ndarray, list[Paths]]:
 
 def _paths(acoustics: Acoustics, routes: np.ndarray) -> Iterator[Paths]:
     keep = limits(acoustics)
-    stops: Iterable[tuple[np.ndarray, np.ndarray]] = zip(
-        acoustics.speakers.positions, acoustics.microphones.positions, strict=True
-    )
-    for speakers, microphones in stops:
+    sides = acoustics.speakers.positions, acoustics.microphones.positions
+    for speakers, microphones in zip(*sides, strict=True):
         for microphone in microphones:
             yield find_paths(routes, acoustics.geometry, speakers, microphone, keep)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from echonlos.simulator.scene import Signal
+from echonlos.simulator.windows import fade
 
 _HIGHEST_SHARE = 0.45
 
@@ -26,5 +27,4 @@ def waveforms(signal: Signal) -> np.ndarray:
     first, last = chirp_band(signal)
     chirp = np.sin(2 * np.pi * (first + (last - first) * time / (2 * signal.duration)) * time)
     from_end = np.minimum(np.arange(count), np.arange(count)[::-1]) / (count - 1)
-    fade = np.minimum(from_end / max(signal.taper / 2, 1e-12), 1)
-    return (chirp * np.sin(np.pi / 2 * fade) ** 2)[None]
+    return (chirp * fade(from_end / max(signal.taper / 2, 1e-12)))[None]

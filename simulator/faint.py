@@ -22,12 +22,9 @@ from echonlos.simulator.faint_sums import AT_ONCE
 from echonlos.simulator.kirchhoff import Facets
 from echonlos.simulator.legs import Sector, View
 from echonlos.simulator.paths import apparent_sources
-from echonlos.simulator.phasors import (
-    aligned_zeros,
-)
-from echonlos.simulator.simd import (
-    SINGLES,
-)
+from echonlos.simulator.phasors import aligned_zeros
+from echonlos.simulator.simd import SINGLES
+from echonlos.simulator.windows import fade
 
 _HIGHEST = 5000.0
 _FADE = 0.3
@@ -52,7 +49,7 @@ class Points:
 
     def passed(self, frequencies: np.ndarray) -> np.ndarray:
         """The gain with which `add_faint` renders `frequencies`."""
-        return np.sin(np.pi / 2 * np.clip((1 - frequencies / self.highest) / _FADE, 0, 1)) ** 2
+        return fade((1 - frequencies / self.highest) / _FADE)
 
 
 def points_of(acoustics: Acoustics, facets: Facets, sector: Sector) -> Points:

@@ -33,6 +33,7 @@ from echonlos.simulator.simd import (
     where_positive,
 )
 from echonlos.simulator.splines import spline_equaliser
+from echonlos.simulator.windows import fade
 
 _GRAINS = 128
 _COLOURS = 256
@@ -137,7 +138,7 @@ def integrator(sample_length: float, oversampling: int, bins: int) -> np.ndarray
     samples, step = 2 * (bins - 1), sample_length / oversampling
     radians = 2 * np.pi / (samples * oversampling) * np.maximum(np.arange(bins), 1)
     response = spline_equaliser(samples, oversampling) / (2j * np.pi * step * radians)
-    response *= np.sin(np.pi / 2 * np.minimum(np.linspace(1, 0, bins) / _FADE, 1)) ** 2
+    response *= fade(np.linspace(1, 0, bins) / _FADE)
     response[0] = 0
     return response.astype(np.complex64)
 

@@ -7,6 +7,7 @@ import pytest
 from point_echoes import point_scan
 
 from echonlos import Scene, iter_scans, render, subtract_empty
+from echonlos.model import subtraction
 from echonlos.model.backprojection import backprojection_depth, backprojection_picture
 from echonlos.model.imaging import aperture, backproject
 from echonlos.model.pulses import pulses
@@ -79,3 +80,12 @@ def test_the_commands_offer_backprojection(cli, tmp_path):
     assert report["scans"] == 2 and report["iou"] > 0.05 and report["object_rmse"] < 0.15
     result = cli("reconstruct", data.path, "--method", "backprojection", "--out", tmp_path / "out")
     assert result.exit_code == 0 and len(list((tmp_path / "out").iterdir())) == 6
+
+
+def test_a_stretched_response_comes_with_its_true_slope():
+    times, stretch = np.arange(400), 1e-3
+    wave = np.sin(0.9 * times).astype(np.float32)[None, None]
+    value, slope = subtraction._stretched(wave, stretch, subtraction._interpolators())
+    angles = 0.9 * times[20:-20] * (1 + stretch)
+    np.testing.assert_allclose(value[0, 0, 20:-20], np.sin(angles), atol=0.005)
+    np.testing.assert_allclose(slope[0, 0, 20:-20], 0.9 * np.cos(angles), atol=0.005)
