@@ -58,10 +58,6 @@ def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np
     radius = _ZONE_ANGLE * 1.1 ** np.ceil(np.log(distance) / np.log(1.1))
     blocks, middles = blocks_of(acoustics, radius)
     sides = acoustics.speakers, acoustics.microphones
-    found = [
-        find_legs(acoustics, surfaces, side.directivity, middle, centre)
-        for side, middle in zip(sides, middles, strict=True)
-    ]
     area = kirchhoff.area(body.vertices, body.faces)
     facets = kirchhoff.facets_of(
         *refine(body.vertices, body.faces, _longest_edge(acoustics, distance, area, accuracy)),
@@ -83,8 +79,8 @@ def render_echo(acoustics: Acoustics, surfaces: Surfaces, body: Body, shifts: np
         if np.linalg.norm(points[0] - points[1]) < radius:
             points = [(points[0] + points[1]) / 2] * 2
         for side in 0, 1:
-            legs = found[side].of_blocks(members)
-            legs = legs.of_routes(np.flatnonzero(legs.energy.any(axis=1)))
+            ends = middles[side][0][members], middles[side][1][members]
+            legs = find_legs(acoustics, surfaces, sides[side].directivity, ends, centre)
             all_legs[side] += by_frame(acoustics, legs.shortest, legs.energy * share)
             positions = [
                 sides[side].positions[block.stop, block.members[side]] + shifts[block.stop]

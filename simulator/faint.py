@@ -90,12 +90,16 @@ def add_faint(
     speed = scene.air.speed_of_sound
     step = speed / points.highest / _BINS_PER_WAVE
     middles = [_apparent(acoustics, sector, view, view.middle[None])[:, 0] for view in sector.views]
-    (incoming, length_in, half_in), (outgoing, length_out, half_out) = (
-        faint_sums.illuminate(points.faces, middle, exposed, scene.solver.cast_shadow, step)
-        for middle in middles
+    # Where the two sides share legs, reciprocity makes a pair and its reverse the same.
+    sources, legs = np.unique(np.vstack(middles).view("V32"), return_inverse=True)
+    legs_in, legs_out = np.split(legs.ravel(), [len(middles[0])])
+    ends = np.sort([legs_in[pairs[:, 0]], legs_out[pairs[:, 1]]], axis=0)
+    _, firsts, columns = np.unique(ends[0] * len(sources) + ends[1], True, True)
+    distinct = ends.T[firsts]
+    lit, length, half = faint_sums.illuminate(
+        points.faces, sources.view(float).reshape(-1, 4), exposed, scene.solver.cast_shadow, step
     )
-    lengths = length_in[pairs[:, 0]] + length_out[pairs[:, 1]]
-    halves = half_in[pairs[:, 0]] + half_out[pairs[:, 1]]
+    lengths, halves = length[distinct].sum(axis=1), half[distinct].sum(axis=1)
     margin = sum(view.radius for view in sector.views) / 2 + _RINGING * speed
     first = max(int(((lengths - halves).min() - margin) / acoustics.sample_length), -LEAD)
     last = int(((lengths + halves).max() + margin) / acoustics.sample_length)
@@ -107,25 +111,23 @@ def add_faint(
     reaches = (halves / step).astype(np.int64) + 2
     angles = np.outer(np.arange(reaches.max() + 1), -2 * np.pi * turns * step).astype(np.float32)
     waves = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    material = sector.material(pairs) @ to_bins
-    spectra = faint_sums.sum_faces(
-        incoming, outgoing, points.weights, pairs, reaches, waves, material
-    )
+    material = sector.material(pairs[firsts]) @ to_bins
+    spectra = faint_sums.sum_faces(lit, points.weights, distinct, reaches, waves, material)
 
     gain = 0.5j * turns * points.passed(frequencies) / np.sinc(turns * step) ** 2
     start = first * acoustics.sample_length / 2
-    shifts = length_in - start, length_out - start
-    gains = [(view.legs.gains @ to_bins).swapaxes(1, 2).copy() for view in sector.views]
+    shifts = length[legs_in] - start, length[legs_out] - start
+    gains = [view.legs.gains @ to_bins for view in sector.views]
     for index, block in enumerate(sector.blocks):
         speakers, microphones = block.members
-        feeds, local_feeds = np.unique(acoustics.feeds[speakers], return_inverse=True)
+        feeds, levels = block.feeds, acoustics.speakers.gains[speakers].astype(np.float32)
         apparent = [_apparent(acoustics, sector, v, v.positions[index]) for v in sector.views]
         heard = np.zeros((len(feeds), len(microphones), count + 1), np.complex64)
         faint_sums.spread(
-            spectra, pairs, points.nodes, turns[0],
+            spectra, pairs, columns, points.nodes, turns[0],
             apparent[0], middles[0], shifts[0], gains[0][index],
             apparent[1], middles[1], shifts[1], gains[1][index],
-            local_feeds, acoustics.speakers.gains[speakers].astype(np.float32), heard,
+            block.local_feeds, levels, heard,
         )  # fmt: skip
         heard[..., 1:] *= gain
         target = out[block.stop, :, :, LEAD + first :][..., :samples]

@@ -28,7 +28,8 @@ from echonlos.simulator.simd import (
 )
 
 AT_ONCE = 4
-"""Frequencies that `_transform` works on together."""
+"""Frequencies that are worked on together. Their complex vectors are a `four`."""
+_FOUR = AT_ONCE * PAIR
 
 
 @kernel
@@ -115,24 +116,23 @@ def illuminate(
 
 @kernel
 def sum_faces(
-    incoming: np.ndarray,
-    outgoing: np.ndarray,
+    legs: np.ndarray,
     weights: np.ndarray,
     pairs: np.ndarray,
     reaches: np.ndarray,
     waves: np.ndarray,
     material: np.ndarray,
 ) -> np.ndarray:
-    """The nodes' spectra (frequencies, pairs x complex vector), by way of their echoes in time."""
+    """The nodes' spectra (frequencies / 4, pairs x four), by way of their echoes in time."""
     count, centre = len(weights), len(waves) - 1
-    spectra = aligned_zeros(waves.shape[1], len(pairs) * PAIR)
+    spectra = aligned_zeros(waves.shape[1] // AT_ONCE, len(pairs) * _FOUR)
     # Neighbouring faces share bins, and would wait for each other on one grid.
     sums, work = aligned_zeros(2, (2 * centre + 1) * SINGLES), aligned_zeros(3, count)
     folded = aligned_zeros(len(waves), PAIR)
     bins, sooner, later, lit = work[0], work[1], work[2], np.empty(count, np.uint32)
     second = sums.shape[1]
     for pair in range(len(pairs)):
-        a, b = incoming[pairs[pair, 0]], outgoing[pairs[pair, 1]]
+        a, b = legs[pairs[pair, 0]], legs[pairs[pair, 1]]
         for at in range(0, count, SINGLES):
             delay = load(a, at) + load(b, at) + centre
             strength = load(a, count + at) * load(b, 2 * count + at)
@@ -154,7 +154,7 @@ def sum_faces(
             after = _cleared(sums, (centre + k) * SINGLES, second)
             before = _cleared(sums, (centre - k) * SINGLES, second)
             store_pair(folded, k * PAIR, after + before, after - before)
-        _transform(folded[: reaches[pair] + 1], waves, material[pair], spectra, pair * PAIR)
+        _transform(folded[: reaches[pair] + 1], waves, material[pair], spectra, pair * _FOUR)
     return spectra
 
 
@@ -171,7 +171,7 @@ def _transform(
     folded: np.ndarray, waves: np.ndarray, gains: np.ndarray, out: np.ndarray, at: int
 ) -> None:
     """The Fourier transform of a signal's even and odd parts, into a column of `out`."""
-    for k in range(0, len(out), AT_ONCE):
+    for k in range(0, waves.shape[1], AT_ONCE):
         a = b = c = d = e = f = g = h = load(folded, 0) * 0
         for time in range(np.uint64(len(folded))):
             even, odd = load_pair(folded, np.int64(time) * PAIR)
@@ -180,8 +180,8 @@ def _transform(
             c, d = c + even * wave[1, 0], d + odd * wave[1, 1]
             e, f = e + even * wave[2, 0], f + odd * wave[2, 1]
             g, h = g + even * wave[3, 0], h + odd * wave[3, 1]
-        for row, (real, imaginary) in enumerate(((a, b), (c, d), (e, f), (g, h)), k):
-            store_pair(out, row * out.shape[1] + at, real * gains[row], imaginary * gains[row])
+        place = k // AT_ONCE * out.shape[1] + at
+        _store_four(out, place, _scaled(((a, b), (c, d), (e, f), (g, h)), gains[k : k + AT_ONCE]))
 
 
 @inlined
@@ -191,6 +191,7 @@ def _start(
     middles: np.ndarray,
     shifts: np.ndarray,
     turns: float,
+    levels: np.ndarray,
     state: np.ndarray,
 ) -> None:
     """Each transducer's phasors at the first bin, against the middle's."""
@@ -199,7 +200,7 @@ def _start(
         for index in range(sources.shape[1]):
             own = _reach(nodes, 0, SINGLES, sources[leg, index])[0]
             cosine, sine = phasor((usual - own - shifts[leg]) * turns)
-            ratio = usual / own
+            ratio = usual / own * levels[index]
             put(state, leg * sources.shape[1] + index, cosine * ratio, sine * ratio, cosine, sine)
 
 
@@ -207,6 +208,7 @@ def _start(
 def spread(
     spectra: np.ndarray,
     pairs: np.ndarray,
+    columns: np.ndarray,
     nodes: np.ndarray,
     turns: float,
     speakers: np.ndarray,
@@ -221,47 +223,90 @@ def spread(
     levels: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """From the nodes' spectra to one block's, (feeds, microphones, 1 + frequencies)."""
+    """From the nodes' spectra to one block's, (feeds, microphones, 1 + frequencies).
+
+    `columns` says where in `spectra` each pair is. `gains` are (legs, frequencies).
+    """
     feed_count, sinks, _ = out.shape
     (legs_in, sources, _), legs_out = speakers.shape, len(microphones)
     outward, back = aligned_zeros(legs_in * sources, SLOT), aligned_zeros(legs_out * sinks, SLOT)
-    _start(nodes, speakers, middles_in, shifts_in, turns, outward)
-    _start(nodes, microphones, middles_out, shifts_out, turns, back)
-    sent, scattered = aligned_zeros(feed_count * legs_in, PAIR), aligned_zeros(feed_count, PAIR)
-    totals = aligned_zeros(feed_count * sinks, PAIR)
-    zero, places = load(totals, 0), pairs[:, 0] * PAIR
+    _start(nodes, speakers, middles_in, shifts_in, turns, levels, outward)
+    _start(nodes, microphones, middles_out, shifts_out, turns, np.ones(sinks, np.float32), back)
+    sent, scattered = aligned_zeros(feed_count * legs_in, _FOUR), aligned_zeros(feed_count, _FOUR)
+    totals = aligned_zeros(feed_count * sinks, _FOUR)
+    zeros, places = _load_four(totals, 0), pairs[:, 0] * _FOUR
     by_leg = np.searchsorted(pairs[:, 1], np.arange(legs_out + 1)).astype(np.uint64)
     by_feed = np.searchsorted(feeds, np.arange(feed_count + 1)).astype(np.uint64)
-    for k in range(len(spectra)):
-        row = k * spectra.shape[1]
+    for row in range(len(spectra)):
+        k, here = row * AT_ONCE, spectra[row]
         for leg in range(legs_in):
             for feed in range(feed_count):
-                real, imaginary, gain = zero, zero, gains_in[k, leg]
+                total = zeros
                 for speaker in range(by_feed[feed], by_feed[feed + 1]):
-                    a, b = take(outward, leg * sources + np.int64(speaker))
-                    real, imaginary = real + a * levels[speaker], imaginary + b * levels[speaker]
-                a, b = times(real, imaginary, gain.real, gain.imag)
-                store_pair(sent, (feed * legs_in + leg) * PAIR, a, b)
+                    total = _plus(total, _take_four(outward, leg * sources + np.int64(speaker)))
+                total = _scaled(total, gains_in[leg, k : k + AT_ONCE])
+                _store_four(sent, (feed * legs_in + leg) * _FOUR, total)
         for leg in range(legs_out):
             for feed in range(feed_count):
-                real, imaginary, gain = zero, zero, gains_out[k, leg]
+                total = zeros
                 for pair in range(by_leg[leg], by_leg[leg + 1]):
-                    a, b = load_pair(sent, feed * legs_in * PAIR + places[pair])
-                    c, d = load_pair(spectra, row + np.int64(pair) * PAIR)
-                    a, b = times(a, b, c, d)
-                    real, imaginary = real + a, imaginary + b
-                a, b = times(real, imaginary, gain.real, gain.imag)
-                store_pair(scattered, feed * PAIR, a, b)
+                    coming = _load_four(sent, feed * legs_in * _FOUR + places[pair])
+                    total = _plus_product(total, coming, _load_four(here, columns[pair] * _FOUR))
+                total = _scaled(total, gains_out[leg, k : k + AT_ONCE])
+                _store_four(scattered, feed * _FOUR, total)
             for sink in range(sinks):
-                c, d = take(back, leg * sinks + sink)
+                way = _take_four(back, leg * sinks + sink)
                 for feed in range(feed_count):
-                    at = (feed * sinks + sink) * PAIR
-                    a, b = load_pair(scattered, feed * PAIR)
-                    real, imaginary = load_pair(totals, at)
-                    store_pair(totals, at, real + a * c - b * d, imaginary + a * d + b * c)
+                    at, leaving = (feed * sinks + sink) * _FOUR, _load_four(scattered, feed * _FOUR)
+                    _store_four(totals, at, _plus_product(_load_four(totals, at), leaving, way))
         for feed in range(feed_count):
             for sink in range(sinks):
-                at = (feed * sinks + sink) * PAIR
-                real, imaginary = load_pair(totals, at)
-                out[feed, sink, k + 1] = complex(lane_sum(real), lane_sum(imaginary))
-                store_pair(totals, at, zero, zero)
+                at = (feed * sinks + sink) * _FOUR
+                for step in range(AT_ONCE):
+                    real, imaginary = load_pair(totals, at + step * PAIR)
+                    out[feed, sink, k + step + 1] = complex(lane_sum(real), lane_sum(imaginary))
+                _store_four(totals, at, zeros)
+
+
+@inlined
+def _load_four(array: np.ndarray, at: Any) -> Any:
+    first, second = load_pair(array, at), load_pair(array, at + PAIR)
+    return first, second, load_pair(array, at + 2 * PAIR), load_pair(array, at + 3 * PAIR)
+
+
+@inlined
+def _store_four(array: np.ndarray, at: Any, four: Any) -> None:
+    store_pair(array, at, *four[0])
+    store_pair(array, at + PAIR, *four[1])
+    store_pair(array, at + 2 * PAIR, *four[2])
+    store_pair(array, at + 3 * PAIR, *four[3])
+
+
+@inlined
+def _take_four(state: np.ndarray, slot: Any) -> Any:
+    return take(state, slot), take(state, slot), take(state, slot), take(state, slot)
+
+
+@inlined
+def _plus(x: Any, y: Any) -> Any:
+    def one(a: Any, b: Any) -> Any:
+        return a[0] + b[0], a[1] + b[1]
+
+    return one(x[0], y[0]), one(x[1], y[1]), one(x[2], y[2]), one(x[3], y[3])
+
+
+@inlined
+def _plus_product(t: Any, x: Any, y: Any) -> Any:
+    def one(total: Any, a: Any, b: Any) -> Any:
+        return total[0] + a[0] * b[0] - a[1] * b[1], total[1] + a[0] * b[1] + a[1] * b[0]
+
+    front = one(t[0], x[0], y[0]), one(t[1], x[1], y[1])
+    return front[0], front[1], one(t[2], x[2], y[2]), one(t[3], x[3], y[3])
+
+
+@inlined
+def _scaled(x: Any, gains: np.ndarray) -> Any:
+    def one(a: Any, gain: Any) -> Any:
+        return times(a[0], a[1], gain.real, gain.imag)
+
+    return one(x[0], gains[0]), one(x[1], gains[1]), one(x[2], gains[2]), one(x[3], gains[3])

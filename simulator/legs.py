@@ -10,7 +10,7 @@ from echonlos.simulator.gains import RouteFilters, path_gains
 from echonlos.simulator.paths import Limits, find_paths
 from echonlos.simulator.rig import unit
 from echonlos.simulator.routes import EVENT, ORDER, route_gains, routes_up_to
-from echonlos.simulator.simd import DOUBLES
+from echonlos.simulator.simd import HALF
 from echonlos.simulator.surfaces import Surfaces
 from echonlos.simulator.zones import zones
 
@@ -24,6 +24,8 @@ class Block:
 
     stop: int
     members: tuple[np.ndarray, np.ndarray]  # the speakers and the microphones
+    feeds: np.ndarray  # that its speakers play, sorted
+    local_feeds: np.ndarray  # for each speaker, its place among those
 
 
 Middles = tuple[np.ndarray, np.ndarray]
@@ -36,23 +38,11 @@ class Legs:
 
     routes: np.ndarray
     gains: np.ndarray  # (blocks, routes, bands) complex, without the 1 / r; zero if blocked
-    lengths: np.ndarray  # (blocks, routes), m; infinite if blocked
-
-    def of_blocks(self, blocks: np.ndarray) -> "Legs":
-        return Legs(self.routes, self.gains[blocks], self.lengths[blocks])
+    energy: np.ndarray  # (routes, bands), that each leg brings, averaged over the blocks
+    shortest: np.ndarray  # (routes,), m
 
     def of_routes(self, rows: np.ndarray) -> "Legs":
-        return Legs(self.routes[rows], self.gains[:, rows], self.lengths[:, rows])
-
-    @cached_property
-    def energy(self) -> np.ndarray:
-        """The energy (routes, bands) that each leg brings, averaged over the blocks."""
-        return np.mean((np.abs(self.gains) / self.lengths[..., None]) ** 2, axis=0)
-
-    @cached_property
-    def shortest(self) -> np.ndarray:
-        """Each leg's least length, (routes,)."""
-        return self.lengths.min(axis=0)
+        return Legs(self.routes[rows], self.gains[:, rows], self.energy[rows], self.shortest[rows])
 
 
 @dataclass(frozen=True)
@@ -127,10 +117,10 @@ def main_distance(acoustics: Acoustics, surfaces: Surfaces, centre: np.ndarray) 
 def blocks_of(acoustics: Acoustics, radius: float) -> tuple[list[Block], list[Middles]]:
     """Split the rig into blocks whose transducers lie within `radius` of their side's middle."""
     blocks = [
-        Block(stop, (speakers, microphones))
+        Block(stop, (speakers, microphones), *np.unique(acoustics.feeds[speakers], False, True))
         for stop in range(acoustics.shape[0])
-        for speakers in zones(acoustics.speakers.positions[stop], radius, DOUBLES)
-        for microphones in zones(acoustics.microphones.positions[stop], radius, DOUBLES)
+        for speakers in zones(acoustics.speakers.positions[stop], radius, HALF)
+        for microphones in zones(acoustics.microphones.positions[stop], radius, HALF)
     ]
 
     def mean(values: np.ndarray, side: int) -> np.ndarray:
@@ -147,7 +137,7 @@ def find_legs(
     middles: Middles,
     centre: np.ndarray,
 ) -> Legs:
-    """The legs that are open from any of `middles` to `centre`."""
+    """The legs that carry sound from any of `middles` to `centre`."""
     points, aims = middles
     routes, filters = leg_routes(acoustics, surfaces)
     paths = find_paths(routes, acoustics.geometry, points, centre, leg_limits(acoustics))
@@ -161,8 +151,10 @@ def find_legs(
     )[..., : len(acoustics.bands)]
     rows, columns = np.unique(paths.route, return_inverse=True)
     gains = np.zeros((len(points), len(rows), len(acoustics.bands)), np.complex64)
-    lengths = np.full((len(points), len(rows)), np.inf)
-    complex_gains = parts[0] + 1j * parts[1] if len(parts) > 1 else parts[0]
-    gains[paths.source, columns] = complex_gains * paths.length[:, None]
+    lengths = np.full((len(points), len(rows)), np.inf, np.float32)
+    gains[paths.source, columns] = parts[0] + 1j * parts[1] if len(parts) > 1 else parts[0]
     lengths[paths.source, columns] = paths.length
-    return Legs(routes[rows], gains, lengths)
+    energy = np.mean(gains.real**2 + gains.imag**2, axis=0, dtype=float)
+    gains *= np.nan_to_num(lengths, posinf=0)[..., None]
+    legs = Legs(routes[rows], gains, energy, lengths.min(axis=0).astype(float))
+    return legs.of_routes(np.flatnonzero(energy.any(axis=1)))

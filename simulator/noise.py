@@ -8,6 +8,7 @@ from scipy import fft
 
 from echonlos.errors import InputError
 from echonlos.simulator import rig
+from echonlos.simulator.phasors import aligned_zeros
 from echonlos.simulator.scene import Scene
 from echonlos.simulator.simd import SINGLES, kernel, load, store
 from echonlos.simulator.transducers import curve_gain, microphone_response, pascals
@@ -15,6 +16,8 @@ from echonlos.simulator.transducers import curve_gain, microphone_response, pasc
 _AUDIBLE = np.linspace(10, 20_000, 4000)
 _BLOCK = SINGLES // 2
 """Bins that share one matrix of coherence: one vector of real and imaginary parts."""
+_STRETCH = 33 * SINGLES
+"""Numbers of each channel that are mixed at a time, so that they stay in the cache."""
 _HUM = {1: 1.0, 2: 0.7, 3: 0.5, 5: 0.2, 7: 0.1}
 """The amplitude of each harmonic of the mains."""
 _TRANSIENT_DECAY = (0.002, 0.03)
@@ -76,7 +79,7 @@ class NoiseSource:
         """Add hum and transients to one stop's `samples` (microphones, samples)."""
         phases = rng.uniform(0, 2 * np.pi, self.hum.shape[1])
         turns = np.array([np.cos(phases), np.sin(phases)], np.float32)
-        samples += np.einsum("ph,pht->t", turns, self.hum)
+        samples += turns.ravel() @ self.hum.reshape(turns.size, -1)
         seconds = self.scene.signal.recording
         for _ in range(rng.poisson(self.scene.noise.transient_rate * seconds)):
             samples += self._transient(stop, rng)[:, : samples.shape[1]]
@@ -99,8 +102,9 @@ class NoiseSource:
         colour *= pascals(self.scene.noise.transient_level) / np.sqrt(np.mean(np.abs(colour) ** 2))
         ahead = self.positions[stop] @ rig.unit(rng.standard_normal(3))
         delays = (ahead.max() - ahead) / self.scene.air.speed_of_sound
-        phases = np.exp(-2j * np.pi * np.outer(delays, frequencies))
-        return fft.irfft(fft.rfft(burst, self.size) * colour * phases, self.size)
+        angles = np.outer(-2 * np.pi * delays, frequencies).astype(np.float32)
+        spectrum = (fft.rfft(burst, self.size) * colour).astype(np.complex64)
+        return fft.irfft(spectrum * (np.cos(angles) + 1j * np.sin(angles)), self.size)
 
 
 def noise_source(scene: Scene, size: int) -> NoiseSource:
@@ -169,20 +173,24 @@ def _read(path: str, sample_rate: int) -> np.ndarray:
 @kernel
 def _mix(draws: np.ndarray, amplitudes: np.ndarray, mixer: np.ndarray, out: np.ndarray) -> None:
     count, width = out.shape
-    scaled, last = np.empty(draws.shape, np.float32), np.empty(SINGLES, np.float32)
-    for row in range(count):
-        source, target = draws[row], scaled[row]
-        for k in range(len(amplitudes)):
-            target[k] = np.float32(source[k]) * amplitudes[k]
-    for block in range(len(mixer)):
-        at = block * SINGLES
+    scaled, last = aligned_zeros(count, _STRETCH), np.empty(SINGLES, np.float32)
+    for first in range(0, len(amplitudes), _STRETCH):
+        levels = amplitudes[first : first + _STRETCH]
         for row in range(count):
-            total = load(scaled, at) * mixer[block, row, 0]
-            for other in range(1, row + 1):
-                total += load(scaled, other * len(amplitudes) + at) * mixer[block, row, other]
-            if at + SINGLES <= width:
-                store(out, row * width + at, load(out, row * width + at) + total)
-            else:
-                store(last, 0, total)
-                for k in range(width - at):
-                    out[row, at + k] += last[k]
+            source, target = draws[row, first:], scaled[row]
+            for k in range(len(levels)):
+                target[k] = np.float32(source[k]) * levels[k]
+        for column in range(0, len(levels), SINGLES):
+            at = first + column
+            shares = mixer[at // SINGLES]
+            for row in range(np.uint64(count)):
+                total = load(scaled, column) * shares[row, 0]
+                for other in range(np.uint64(1), row + np.uint64(1)):
+                    total += load(scaled, np.int64(other) * _STRETCH + column) * shares[row, other]
+                if at + SINGLES <= width:
+                    place = np.int64(row) * width + at
+                    store(out, place, load(out, place) + total)
+                else:
+                    store(last, 0, total)
+                    for k in range(width - at):
+                        out[row, at + k] += last[k]

@@ -12,12 +12,13 @@ from echonlos.simulator.accuracy import WINDOW, Accuracy
 from echonlos.simulator.acoustics import Acoustics
 from echonlos.simulator.faint import Points
 from echonlos.simulator.kirchhoff import Facets
+from echonlos.simulator.kirchhoff_sums import MARGIN
 from echonlos.simulator.legs import Sector
 from echonlos.simulator.paths import apparent_sources
 from echonlos.simulator.rig import unit
 from echonlos.simulator.routes import EVENT
 from echonlos.simulator.sector import pair_filters
-from echonlos.simulator.simd import DOUBLES
+from echonlos.simulator.simd import HALF
 
 _PROBES = (0.05, 0.95)
 _SLACK = 0.0005
@@ -143,22 +144,22 @@ def _probe(
         positions = view.positions[block]
         point = positions[int(place * len(positions)), None]
         apparent = apparent_sources(view.legs.routes, acoustics.geometry, point, facets.centre)
-        count = -(-len(apparent) // DOUBLES)
+        count = -(-len(apparent) // HALF)
         seen = np.ones((count, len(facets.faces)), np.float32)
-        lanes.append(kirchhoff.lanes_of(facets, np.resize(apparent, (count, DOUBLES, 4)), seen))
+        lanes.append(kirchhoff.lanes_of(facets, np.resize(apparent, (count, HALF, 4)), seen))
         filters *= np.sqrt(np.mean(np.abs(view.legs.gains) ** 2, axis=0))[legs]
     rows = len(lanes[0].seen), len(lanes[1].seen)
     spectra, starts = kirchhoff.scatter(
-        facets, lanes[0], lanes[1], np.argwhere(np.ones(rows)), np.arange(DOUBLES),
-        np.ones(DOUBLES), acoustics.scene.solver.cast_shadow,
+        facets, lanes[0], lanes[1], np.argwhere(np.ones(rows)), np.arange(HALF),
+        np.ones(HALF), acoustics.scene.solver.cast_shadow,
     )  # fmt: skip
-    tiles, lane = np.divmod(pairs.T, DOUBLES)
+    tiles, lane = np.divmod(pairs.T, HALF)
     at = tiles[0] * rows[1] + tiles[1], *lane
     spectra = spectra[at] * pair_filters(acoustics, facets, filters, spectra.shape[-1])
     rate = acoustics.scene.signal.sample_rate
     missed = 1 - _FIDELITY * points.passed(np.linspace(0, rate / 2, spectra.shape[-1]))
     seconds = np.array([-_SLACK, WINDOW + _SLACK, acoustics.scene.signal.recording])
-    ends = starts[at][0] + kirchhoff.MARGIN + seconds * rate - starts[at][:, None]
+    ends = starts[at][0] + MARGIN + seconds * rate - starts[at][:, None]
     energy = _energies(fft.irfft(spectra), ends)
     lost = energy.copy()
     lost[early] = _energies(fft.irfft(spectra[early] * missed.astype(np.float32)), ends[early])

@@ -36,16 +36,15 @@ def add_whole(
             filters = filters * view.legs.gains[index, legs]
         heard = np.flatnonzero(filters.any(axis=-1))
         speakers, microphones = block.members
-        feeds, local_feeds = np.unique(acoustics.feeds[speakers], return_inverse=True)
         for first in range(0, len(heard), _PAIRS_AT_ONCE):
             some = heard[first : first + _PAIRS_AT_ONCE]
             spectra, starts = kirchhoff.scatter(
-                facets, lanes[0], lanes[1], pairs[some], local_feeds,
+                facets, lanes[0], lanes[1], pairs[some], block.local_feeds,
                 acoustics.speakers.gains[speakers], acoustics.scene.solver.cast_shadow,
             )  # fmt: skip
             by_bin = pair_filters(acoustics, facets, filters[some], spectra.shape[-1])
             pulses = fft.irfft(spectra * by_bin[:, None, None])
-            _add_pulses(pulses, starts + LEAD, feeds, microphones, out[block.stop])
+            _add_pulses(pulses, starts + LEAD, block.feeds, microphones, out[block.stop])
 
 
 def pair_filters(acoustics: Acoustics, facets: Facets, gains: np.ndarray, bins: int) -> np.ndarray:

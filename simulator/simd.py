@@ -1,4 +1,4 @@
-"""64-byte vectors for numba kernels: 8 lanes of float64 or 16 of float32.
+"""64-byte vectors for numba kernels: 16 lanes of float32.
 
 The compiler vectorises loops as short as one row of microphones or bands poorly, so the hot
 kernels spell their vectors out. LLVM lowers them to whatever the processor has. Offsets count
@@ -17,8 +17,8 @@ from numba.extending import models, overload, register_model
 
 from echonlos import jit
 
-DOUBLES = 8
 SINGLES = 16
+HALF = 8
 
 kernel = jit.kernel(error_model="numpy", fastmath={"contract", "nsz"})
 """Compiles a kernel that may fuse multiplications and additions, but never reorders them."""
@@ -150,22 +150,84 @@ def lane_sum(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def add_quads(_: Any, array: Any, offsets: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """For each lane i of 8, add (a[i], b[i], c[i], d[i]) to the four elements at offsets[i]."""
+def halves(_: Any, first: Any, second: Any) -> Any:
+    """The lower halves of two vectors, side by side. A number stands for a vector of itself."""
+    vector = _Vector(types.float32)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        low, high = (
+            _widen(context, builder, value, kind, vector)
+            for value, kind in zip(values, signature.args, strict=True)
+        )
+        return _shuffle(builder, low, high, [*range(HALF), *range(SINGLES, SINGLES + HALF)])
+
+    return vector(first, second), emit
+
+
+@intrinsic
+def upper_twice(_: Any, vector: Any) -> Any:
+    """The upper half, in both halves."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], values[0], [*range(HALF, SINGLES)] * 2)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def two_lanes(_: Any, vector: Any, index: Any) -> Any:
+    """Lane 2 * `index` in all the lower half, and the next lane in all the upper half."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        couples = builder.bitcast(values[0], ir.VectorType(ir.DoubleType(), HALF))
+        couple = builder.extract_element(couples, values[1])
+        couple = builder.bitcast(couple, ir.VectorType(ir.FloatType(), 2))
+        return _shuffle(builder, couple, couple, [0] * HALF + [1] * HALF)
+
+    return vector(vector, types.intp), emit
+
+
+@intrinsic
+def store_quads(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Write a[i], b[i], c[i] and d[i] side by side, for each lane i in turn."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        places = builder.fptosi(values[1], ir.VectorType(ir.IntType(64), DOUBLES))
-        for odd in 0, 1:
-            zipped = [lane + side for lane in range(odd, DOUBLES, 2) for side in (0, DOUBLES)]
-            front = _shuffle(builder, values[2], values[3], zipped)
-            back = _shuffle(builder, values[4], values[5], zipped)
-            for at in range(0, DOUBLES, 2):
-                quad = _shuffle(builder, front, back, [at, at + 1, at + 8, at + 9])
-                offset = builder.extract_element(places, _INDEX(at + odd))
-                address = _address(context, builder, array, values[0], offset, quad.type)
-                builder.store(builder.fadd(builder.load(address, align=8), quad), address, align=8)
+        address = _address(context, builder, array, values[0], values[1], values[2].type)
+        for half in 0, 1:
+            lanes = [half * HALF + at + k for at in range(HALF) for k in (0, SINGLES)]
+            front, back = (_shuffle(builder, values[at], values[at + 1], lanes) for at in (2, 4))
+            for part in 0, 1:
+                lanes = [part * HALF + at + k for at in (0, 2, 4, 6) for k in (0, 1, 16, 17)]
+                target = builder.gep(address, [_INDEX(2 * half + part)])
+                builder.store(_shuffle(builder, front, back, lanes), target, align=4)
 
-    return types.void(array, offsets, a, b, c, d), emit
+    return types.void(array, types.intp, a, b, c, d), emit
+
+
+@intrinsic
+def store_places(_: Any, array: Any, offset: Any, rows: Any, columns: Any) -> Any:
+    """Write the sums of `rows`, of 32-bit integers, and `columns`, of whole floats."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        places = builder.add(values[2], builder.fptosi(values[3], values[2].type))
+        address = _address(context, builder, array, values[0], values[1], places.type)
+        builder.store(places, address, align=4)
+
+    return types.void(array, types.intp, rows, columns), emit
+
+
+@intrinsic
+def add_quad(_: Any, array: Any, offset: Any, source: Any, at: Any) -> Any:
+    """Add the four numbers at `at` in `source` to those at `offset` in `array`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        quad = ir.VectorType(ir.FloatType(), 4)
+        target = _address(context, builder, array, values[0], values[1], quad)
+        origin = _address(context, builder, source, values[2], values[3], quad)
+        added = builder.load(origin, align=4)
+        builder.store(builder.fadd(builder.load(target, align=4), added), target, align=4)
+
+    return types.void(array, types.intp, source, types.intp), emit
 
 
 def _define_operator(symbols: tuple[Any, ...], instruction: str) -> None:

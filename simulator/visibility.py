@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from echonlos.simulator.kirchhoff import Facets
-from echonlos.simulator.simd import kernel
+from echonlos.simulator.simd import SINGLES, any_positive, kernel, load, store, where_positive
 
 _NEAREST_EYE = 1.2
 _SKIN = 1e-6
+"""The share of its distance by which a face must lie behind another to be hidden."""
+_EDGE = 1e-5
 _FAR = 30
 _TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 
@@ -84,48 +86,64 @@ def _visible(
     v_scale = (side - 1e-6) / (v_high - v_low + 1e-12)
     for i in range(len(vertices)):
         u[i], v[i] = (u[i] - u_low) * u_scale, (v[i] - v_low) * v_scale
+        nearness[i] = nearness[i] * distance - 1  # Small, so that float32 holds the skin.
 
     # Sort three points on each face that is turned to the eye into a grid's cells.
-    front, count = np.empty(len(faces), np.int64), 0
-    for face in range(len(faces)):
+    front, count = np.empty(len(faces), np.uint32), np.uint64(0)
+    for face in range(np.uint64(len(faces))):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         front[count] = face
-        count += (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a]) > 1e-12
-    unsorted, cells = np.empty((3 * count, 3)), np.empty(3 * count, np.int64)
-    starts = np.zeros(side * side + 2, np.int64)
-    for i in range(3 * count):
-        face, corner = faces[front[i // 3]], i % 3
-        for axis, values in enumerate((u, v, nearness)):
-            total = values[face[0]] + values[face[1]] + values[face[2]]
-            unsorted[i, axis] = total / 6 + values[face[corner]] / 2
-        cells[i] = int(unsorted[i, 1]) * side + int(unsorted[i, 0])
-        starts[cells[i] + 2] += 1
-    for cell in range(side * side):
-        starts[cell + 2] += starts[cell + 1]
-    points, owners = np.empty((3 * count, 3)), np.empty(3 * count, np.int64)
-    for i in range(3 * count):
-        at = starts[cells[i] + 1]
-        starts[cells[i] + 1] += 1
-        points[at, 0], points[at, 1] = unsorted[i, 0], unsorted[i, 1]
-        points[at, 2], owners[at] = unsorted[i, 2] * (1 + _SKIN), front[i // 3]
-
-    hidden = np.zeros(3 * count, np.bool_)
+        count += np.uint64((u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a]) > 1e-12)
+    front = front[:count]
+    unsorted, cells = np.empty((len(front), 3, 3), np.float32), np.empty((len(front), 3), np.uint32)
+    starts = np.zeros(side * side + 2, np.uint32)
     for i in range(count):
         a, b, c = faces[front[i], 0], faces[front[i], 1], faces[front[i], 2]
+        across, along = (u[a] + u[b] + u[c]) / 6, (v[a] + v[b] + v[c]) / 6
+        near = (nearness[a] + nearness[b] + nearness[c]) / 6 + _SKIN
+        for corner, vertex in (0, a), (1, b), (2, c):
+            x, y = across + u[vertex] / 2, along + v[vertex] / 2
+            unsorted[i, corner, 0], unsorted[i, corner, 1] = x, y
+            unsorted[i, corner, 2] = near + nearness[vertex] / 2
+            cells[i, corner] = np.int32(y) * side + np.int32(x)
+            starts[cells[i, corner] + np.uint32(2)] += 1
+    for cell in range(np.uint64(side * side)):
+        starts[cell + np.uint64(2)] += starts[cell + np.uint64(1)]
+    width = 3 * len(front) + SINGLES  # Vectors are read past the last point.
+    points = np.zeros((5, width), np.float32)
+    owners, hidden, following = points[3], points[4], starts[1:]
+    for i in range(count):
+        for corner in range(3):
+            at = following[cells[i, corner]]
+            following[cells[i, corner]] += 1
+            for axis in range(3):
+                points[axis, at] = unsorted[i, corner, axis]
+            owners[at] = front[i]
+
+    for cover in front:
+        a, b, c = faces[cover, 0], faces[cover, 1], faces[cover, 2]
         ua, va, near = u[a], v[a], nearness[a]
         ub, vb, uc, vc = u[b] - ua, v[b] - va, u[c] - ua, v[c] - va
         scale = 1 / (ub * vc - uc * vb)
         to_b, to_c = nearness[b] - near, nearness[c] - near
         left, after = int(min(ua, u[b], u[c])), int(max(ua, u[b], u[c])) + 1
         for row in range(int(min(va, v[b], v[c])), int(max(va, v[b], v[c])) + 1):
-            for at in range(starts[row * side + left], starts[row * side + after]):
-                du, dv = points[at, 0] - ua, points[at, 1] - va
-                s, t = (du * vc - dv * uc) * scale, (dv * ub - du * vb) * scale
-                inside = min(s, t, 1 - s - t) > -1e-9
-                hidden[at] |= inside & (near + s * to_b + t * to_c > points[at, 2])
+            first, last = (
+                starts[np.uint64(row * side + left)],
+                starts[np.uint64(row * side + after)],
+            )
+            for at in range(np.int64(first), np.int64(last), SINGLES):
+                du, dv = load(points, at) - ua, load(points, width + at) - va
+                s, t = du * (vc * scale) - dv * (uc * scale), dv * (ub * scale) - du * (vb * scale)
+                behind = near + s * to_b + t * to_c - load(points, 2 * width + at)
+                other = load(owners, at) - cover
+                for test in s + _EDGE, t + _EDGE, 1 + _EDGE - s - t, other * other:
+                    behind = where_positive(test, behind, 0.0)
+                if any_positive(behind):
+                    store(hidden, at, where_positive(behind, 1.0, load(hidden, at)))
     thirds = np.full(len(faces), -3, np.float32)
     for i in range(count):
         thirds[front[i]] = 3
-    for at in range(3 * count):
-        thirds[owners[at]] -= hidden[at]
+    for at in range(np.uint64(3 * len(front))):
+        thirds[np.uint32(owners[at])] -= hidden[at]
     return thirds / np.float32(3)
