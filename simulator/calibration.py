@@ -12,6 +12,7 @@ from echonlos.simulator import calibration_geometry as geometry
 from echonlos.simulator.alignment import direct_sound, direct_time, emission_time, with_only
 from echonlos.simulator.background import Background
 from echonlos.simulator.calibration_decay import decay_time, fit_decay
+from echonlos.simulator.calibration_focus import focus_latency
 from echonlos.simulator.calibration_noise import fit_noise
 from echonlos.simulator.calibration_window import Window, likeness
 from echonlos.simulator.dataset import Dataset
@@ -71,6 +72,9 @@ def calibrate(
     wall_time = 2 * (geometry.wall_distance(scene) + geometry.WALL_RANGE) / scene.air.speed_of_sound
     window = Window(scene, direct_time(scene) + wall_time + _AFTER_WALL)
     scene = _fit_early_sound(window, scene, mean, left)
+    wall = left.get("wall") != _NO_WALL
+    if not wall and "latency" not in left:
+        scene = focus_latency(scene, mean) or scene
 
     def attempt(name: str, fit: Callable[[], Scene | None], reason: str) -> Scene:
         fitted = None if name in left else fit()
@@ -84,7 +88,6 @@ def calibrate(
         "noise", lambda: fit_noise(scene, empties), "the room still rings at the end of the scans"
     )
     scene = attempt("decay", lambda: fit_decay(scene, empties[0]), "no decay of 5 dB can be read")
-    wall = left.get("wall") != _NO_WALL
     before, after = (_early_likeness(window, each, mean, wall) for each in (start, scene))
     return Calibration(scene, start, left, (before, after), empties)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from trimesh import Trimesh
 from turntable import PINGS, cork_mesh, import_cork
 
 import echonlos
@@ -19,9 +20,8 @@ WINDOW = slice(425, 613)
 FITTED = np.arange(PINGS) // 30 % 2 == 0
 
 
-def simulated_echo(scene: echonlos.Scene) -> np.ndarray:
+def simulated_echo(scene: echonlos.Scene, mesh: Trimesh) -> np.ndarray:
     """What the cork adds to a scan, without noise."""
-    mesh = cork_mesh()
     place = {"position": mesh.bounds.mean(axis=0)[:2].tolist(), "heading": 0, "heading_spread": 0}
     still = scene.replace(objects=place, noise={"enabled": False}, drift={"enabled": False})
     scan = next(echonlos.iter_scans(mesh, 1, scene=still))
@@ -38,18 +38,27 @@ def main() -> None:
     scan, scene = data[0], data.scene
     plain = scan.echoes - scan.empty
     steady = echonlos.subtract_empty(scene, scan.echoes, scan.empty)
-    on_cork = echonlos.calibrate_on_object(scene, steady, cork_mesh(), np.flatnonzero(FITTED))
+    cork, stops = cork_mesh(), np.flatnonzero(FITTED)
+    on_cork = echonlos.calibrate_on_object(scene, steady, cork, stops)
+    located = echonlos.locate_object(on_cork, steady, cork, stops)
+    on_located = echonlos.calibrate_on_object(on_cork, steady, located, stops)
+    print(
+        "The outline was moved by", (1000 * (located.centroid - cork.centroid)[:2]).round(1), "mm"
+    )
     echoes = {
         "measured": plain,
         "measured, drift undone": steady,
-        "as it comes": simulated_echo(scene),
-        "calibrated on the empty scan": simulated_echo(echonlos.calibrate(data).scene),
-        "calibrated on half the cork's pings": simulated_echo(on_cork),
+        "as it comes": simulated_echo(scene, cork),
+        "calibrated on the empty scan": simulated_echo(echonlos.calibrate(data).scene, cork),
+        "calibrated on half the cork's pings": simulated_echo(on_cork, cork),
+        "the same, with the outline moved": simulated_echo(on_located, located),
     }
     envelopes = [np.abs(echonlos.compress(scene, e))[:, 0, 0, WINDOW] for e in echoes.values()]
-    figure = Figure(figsize=(16, 6), layout="constrained")
+    figure = Figure(figsize=(19, 6), layout="constrained")
     print(f"{'Envelope correlation, held-out pings':38}plain subtraction  drift undone")
-    for axes, name, envelope in zip(figure.subplots(1, 5), echoes, envelopes, strict=True):
+    for axes, name, envelope in zip(
+        figure.subplots(1, len(echoes)), echoes, envelopes, strict=True
+    ):
         axes.imshow(envelope, aspect="auto", extent=(4.875, 6.75, PINGS, 0))
         axes.set(title=name, xlabel="ms", ylabel="ping")
         if not name.startswith("measured"):

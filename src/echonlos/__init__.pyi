@@ -7,6 +7,7 @@ from .model.training import train as train
 from .reconstruction import reconstruct as reconstruct
 from .simulator.calibration import calibrate as calibrate
 from .simulator.calibration_object import calibrate_on_object as calibrate_on_object
+from .simulator.calibration_object import locate_object as locate_object
 from .simulator.dataset import Dataset as Dataset
 from .simulator.dataset import open_dataset as open_dataset
 from .simulator.importing import import_recordings as import_recordings
