@@ -29,6 +29,6 @@ class Accuracy:
 
 
 ACCURACY = {
-    "default": Accuracy(16, 1e-4, 3e-4, 0.003, 0.1, 2e7, (0.08, 0.27), 1.3e6, 2),
+    "default": Accuracy(16, 1e-4, 3e-4, 0.003, 0.1, 2e7, (0.08, 0.27), 1.3e6, 3),
     "reference": Accuracy(24, 1e-7, 1e-7, 0.0, 0.0, math.inf, (0.045, 0.1), 1.3e7, 6),
 }

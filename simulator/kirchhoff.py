@@ -9,7 +9,7 @@ three vertices' delays, and its second derivative is an impulse at each of them,
 2 / ((t_i - t_j) (t_i - t_k)). The weights are summed on shared vertices, each vertex is added
 once to a fine grid, and a filter integrates the result.
 
-Those weights are infinite where delays coincide. So delays are rounded to a grain of about 0.03 mm,
+Those weights are infinite where delays coincide. So delays are rounded to a grain of about 0.02 mm,
 and each vertex gets a fraction of a grain that none of its neighbours has. Every difference is then
 exact in float32, and none is zero. Where all three delays nearly coincide, as on a face that is
 square to the rig, the weights would still drown the rest in rounding. That face is added alone, as

@@ -53,6 +53,19 @@ def test_two_triangle_plate_matches_quadrature(side, degrees):
     assert abs(level) <= 1
 
 
+@settings(max_examples=20)
+@given(st.sampled_from([0.03, 0.1, 0.3]), st.integers(0, 5), st.sampled_from([0, 0.01, 0.3]))
+def test_faces_whose_delays_coincide_keep_their_echo_and_add_no_noise(side, subdivisions, degrees):
+    square = fine = plate([5.0, 6.05, 6.0], side, degrees)
+    for _ in range(subdivisions):
+        fine = fine.subdivide()
+    band = np.arange(1000, 18_001, 125.0)
+    exact = kirchhoff_by_quadrature(
+        square, SPEAKER, MICROPHONE, 2 * np.pi * band / SCENE.air.speed_of_sound
+    )
+    assert error_db(spectrum(echo(SCENE, fine)[0, 0, 0], band), exact) < -30
+
+
 def test_plate_over_a_floor_echoes_by_all_four_pairs_of_legs():
     walls = dict.fromkeys(["west", "east", "south", "north", "ceiling"], 1.0)
     speaker, microphone, flip = np.array([2, 6, 0.7]), np.array([2, 6.2, 0.4]), np.array([1, 1, -1])
