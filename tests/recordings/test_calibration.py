@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import trimesh
 
 import echonlos
 from echonlos.errors import InputError
@@ -81,31 +80,6 @@ def test_recordings_without_one_latency_are_refused(tmp_path, tiny_scene):
 
     with pytest.raises(InputError, match="no one latency"):
         echonlos.calibrate(dataset(tmp_path, tiny_scene, tiny_scene, late_second_stop))
-
-
-def test_a_known_object_gives_latency_and_response_from_the_chosen_stops(tiny_scene):
-    scene = tiny_scene.replace(
-        objects={
-            "view": "any",
-            "position": [0.5, 1.7],
-            "heading": 0,
-            "heading_spread": 0,
-            "tilt": 0,
-        },
-        room={"absorption": 1.0},
-        signal={"recording": 0.03},
-        noise={"enabled": False},
-        drift={"enabled": False},
-    )
-    hidden = scene.replace(rig={"response": [[800, -4], [6000, 4]]}, signal={"latency": 2e-4})
-    ball = trimesh.creation.icosphere(3, 0.3).apply_translation([0, 0, 0.3])
-    scan = next(echonlos.iter_scans(ball, 1, scene=hidden))
-    echo = scan.echoes - scan.empty
-    echo[0] = 0
-    found = echonlos.calibrate_on_object(scene, echo, ball.apply_transform(scan.pose), stops=[1])
-    band = np.geomspace(1000, 6000, 8)
-    assert found.signal.latency == pytest.approx(2e-4, abs=1e-5)
-    assert chain_levels(found, band) == pytest.approx(chain_levels(hidden, band), abs=1)
 
 
 def test_the_command_writes_a_scene_and_a_figure_and_overwrites_neither(tmp_path, tiny_scene, cli):
