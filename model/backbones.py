@@ -13,44 +13,50 @@ from echonlos.model.blocks import (
     convolution_3d,
 )
 
-Backbone = Callable[[int, int, int], tuple[nn.Module, int]]
-"""From a level's index, input channels and width to its layers and output channels."""
+Stride = tuple[int, int]
+Backbone = Callable[[int, int, int, Stride], tuple[nn.Module, int]]
+"""From a level's index, input channels, width and first stride to its layers and their channels."""
 
 _RESNET_50 = (3, 4, 6, 3)
 
 
-def _cnn(level: int, inputs: int, width: int) -> tuple[nn.Module, int]:
+def _cnn(level: int, inputs: int, width: int, stride: Stride) -> tuple[nn.Module, int]:
     """Six convolutions."""
     second = [convolution(width, width, 2)] if level < 2 else []
-    return nn.Sequential(convolution(inputs, width, 2), *second), width
+    return nn.Sequential(convolution(inputs, width, stride), *second), width
 
 
-def _cnn_3d(level: int, inputs: int, width: int) -> tuple[nn.Module, int]:
+def _cnn_3d(level: int, inputs: int, width: int, stride: Stride) -> tuple[nn.Module, int]:
     """Eight convolutions that also slide along the rig."""
-    layers = convolution_3d(inputs, width, (1, 2, 2)), convolution_3d(width, width, (2, 2, 2))
+    layers = convolution_3d(inputs, width, (1, *stride)), convolution_3d(width, width, (2, 2, 2))
     return nn.Sequential(*layers), width
 
 
-def _batvision(level: int, inputs: int, width: int) -> tuple[nn.Module, int]:
+def _batvision(level: int, inputs: int, width: int, stride: Stride) -> tuple[nn.Module, int]:
     """Eight convolutions that shrink time twice as often as frequency."""
-    return nn.Sequential(convolution(inputs, width, 2), convolution(width, width, (1, 2))), width
+    return nn.Sequential(
+        convolution(inputs, width, stride), convolution(width, width, (1, 2))
+    ), width
 
 
-def _attention(level: int, inputs: int, width: int) -> tuple[nn.Module, int]:
+def _attention(level: int, inputs: int, width: int, stride: Stride) -> tuple[nn.Module, int]:
     """The paper's own: two strided convolutions, a CBAM block and an SE block."""
     blocks = [
         Residual(convolution(width, width), convolution(width, width)[:-1], attention(width))
         for attention in (BlockAttention, SqueezeExcitation)
     ]
     return nn.Sequential(
-        convolution(inputs, width, 2), convolution(width, width, 2), *blocks
+        convolution(inputs, width, stride), convolution(width, width, 2), *blocks
     ), width
 
 
 def _resnet(
-    level: int, inputs: int, width: int, excite: bool = False, grouped: bool = False
+    level: int, inputs: int, width: int, _: Stride, excite: bool = False, grouped: bool = False
 ) -> tuple[nn.Module, int]:
-    """Fifty layers of bottlenecks; SE-ResNet if `excite`, ResNeXt if `grouped`."""
+    """Fifty layers of bottlenecks; SE-ResNet if `excite`, ResNeXt if `grouped`.
+
+    It keeps its own strides, which shrink the picture least.
+    """
     layers: list[nn.Module] = []
     if level == 0:
         layers, inputs = [convolution(inputs, width, 2, 7), nn.MaxPool2d(3, 2, 1)], width

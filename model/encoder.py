@@ -1,11 +1,10 @@
 """The plain, split and hierarchical groupings of the paper's Figure 8."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
 from echonlos.model.backbones import BACKBONES
+from echonlos.model.sizes import Size
 
 _LARGEST_MAP = (2, 4)
 
@@ -17,32 +16,25 @@ class Encoder(nn.Module):
     end. `hierarchical` joins neighbours by channel after each level. Groups share weights.
     """
 
-    def __init__(
-        self,
-        grouping: str,
-        backbone: str,
-        shape: tuple[int, ...],
-        widths: Sequence[int],
-        hidden: int,
-        side: int,
-    ) -> None:
+    def __init__(self, grouping: str, backbone: str, shape: tuple[int, ...], size: Size) -> None:
         super().__init__()
-        self.grouping, self.volumetric, self.side = grouping, backbone == "3dcnn", side
+        self.grouping, self.volumetric, self.side = grouping, backbone == "3dcnn", size.side
         groups = shape[0]
         channels = self._arranged(torch.empty(1, *shape[:2], 1, 1)).shape[1]
         self.levels = nn.ModuleList()
-        for index, width in enumerate(widths):
+        for index, width in enumerate(size.encoder):
             if index and grouping == "hierarchical" and groups > 1:
                 groups, channels = groups // 2, 2 * channels
-            level, channels = BACKBONES[backbone](index, channels, width)
+            stride = size.stride if index < 2 else (2, 2)
+            level, channels = BACKBONES[backbone](index, channels, width, stride)
             self.levels.append(level)
         with torch.no_grad():
             length = self.eval().encode(torch.zeros(1, *shape)).shape[1]
         self.head = nn.Sequential(
-            nn.Linear(length, hidden, bias=False),
-            nn.BatchNorm1d(hidden),
+            nn.Linear(length, size.hidden, bias=False),
+            nn.BatchNorm1d(size.hidden),
             nn.LeakyReLU(0.2),
-            nn.Linear(hidden, side * side),
+            nn.Linear(size.hidden, size.side**2),
         )
         self.train()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from echonlos.errors import InputError
 
-VERSION = 1
+VERSION = 2
 RUN_CARD = "run.json"
 
 
@@ -32,12 +32,14 @@ def write_card(path: Path, card: dict[str, Any]) -> None:
 
 
 def read_card(path: Path) -> dict[str, Any]:
-    """What `write_card` wrote."""
+    """What `write_card` wrote, in this release or an earlier one, as it would write it now."""
     with damage_explained(path):
         card: dict[str, Any] = json.loads(path.read_bytes())
         version = card["version"]
-    if version != VERSION:
-        raise InputError(f"{path} has format version {version}; this release reads {VERSION}")
+    if version not in range(1, VERSION + 1):
+        raise InputError(f"{path} has format version {version}; this release reads 1 to {VERSION}")
+    if version == 1 and card.get("size") == "small" and card.get("model") != "focused":
+        card["size"] = "small-v1"
     return card
 
 

@@ -15,7 +15,10 @@ from echonlos.model.discriminator import SIDE, Discriminator
 from echonlos.model.encoder import Encoder
 from echonlos.model.generator import Generator
 from echonlos.model.losses import masked_mean, silhouette_loss
-from echonlos.model.subtraction import subtract_start
+from echonlos.model.muon import Muon
+from echonlos.model.pulses import pulses, transform_size
+from echonlos.model.sizes import SIZES, Size
+from echonlos.model.subtraction import drifted, subtract_start
 from echonlos.simulator.emission import waveforms
 
 SECONDS = 0.3
@@ -25,30 +28,6 @@ _LOGIT_GAIN = 8.0
 """Lets the mask leave its prior in tens of steps, in place of hundreds."""
 _SPEED = 340.0
 """Of sound, fixed here so that a warmer room gives features of the same shape."""
-
-
-@dataclass(frozen=True)
-class Size:
-    """All that differs between the paper's model and the small one."""
-
-    fft: int
-    hop: int
-    encoder: tuple[int, ...]
-    hidden: int
-    side: int
-    """Of the picture that the generator works on."""
-    generator: tuple[int, ...]
-    discriminator: int
-    rate: float
-    epochs: int
-
-
-SIZES = {
-    "paper": Size(
-        512, 16, (64, 128, 256, 512), 1024, 128, (64, 128, 256, 512, 1024), 64, 1e-4, 100
-    ),
-    "small": Size(64, 32, (16, 32, 64, 128), 256, 32, (16, 32, 64), 8, 2e-3, 30),
-}
 
 
 class Network(nn.Module):
@@ -62,9 +41,7 @@ class Network(nn.Module):
         super().__init__()
         grouping, _, backbone = name.partition("-")
         self.size, self.pixels = size, pixels
-        self.encoder = Encoder(
-            grouping, backbone or "attention", shape, size.encoder, size.hidden, size.side
-        )
+        self.encoder = Encoder(grouping, backbone or "attention", shape, size)
         self.generator = Generator(size.generator, 3, SIDE // size.side)
         self.register_buffer("centre", torch.zeros(*shape[2:], 1))
         self.register_buffer("spread", torch.ones(()))
@@ -101,7 +78,7 @@ class Paper(Design):
 
     @property
     def feature_key(self) -> str:
-        return f"spectrogram-{self.size}-{'subtracted' if self.subtract else 'raw'}"
+        return f"{SIZES[self.size].features}-{'subtracted' if self.subtract else 'raw'}"
 
     @property
     def reach(self) -> float:
@@ -111,36 +88,54 @@ class Paper(Design):
     @property
     def seconds(self) -> float:
         """How much of each echo is read. The small size stops once the object has answered."""
-        signal = self.scene.signal
-        if self.size == "paper":
-            return min(SECONDS, signal.recording)
-        flight = 2.5 * self.scene.objects.distance[1] / _SPEED
-        answered = round(waveforms(signal).shape[1] / signal.sample_rate + flight, 2) + 0.01
+        signal, size = self.scene.signal, SIZES[self.size]
+        if size.compressed:
+            return min(transform_size(signal, self._lags), signal.samples) / signal.sample_rate
+        answered = round(waveforms(signal).shape[1] / signal.sample_rate + self._flight, 2) + 0.01
         return min(SECONDS, signal.recording, answered)
 
+    @property
+    def _flight(self) -> float:
+        """Seconds of the longest path that is read."""
+        return min(SIZES[self.size].path * self.scene.objects.distance[1] / _SPEED, SECONDS)
+
+    @property
+    def _lags(self) -> int:
+        return min(round(self._flight * self.scene.signal.sample_rate), self.scene.signal.samples)
+
     def features(self, echoes: np.ndarray, empty: np.ndarray | None) -> Features:
-        sound = spectrogram.channels(self.scene, echoes, self.seconds)
-        loudness = float(np.sqrt(np.mean(np.square(sound, dtype=np.float64)))) or 1.0
-        if self.subtract:
-            if empty is None:
-                raise InputError(
-                    f"'{self.name}' subtracts the empty scan, and this scan has none. "
-                    "Record one, or train with --no-subtract."
-                )
-            read = self.seconds + max(self.scene.signal.latency, 0)
-            scene, rest = subtract_start(self.scene, echoes, empty, read)
-            sound = spectrogram.channels(scene, rest, self.seconds)
-        sound = sound / loudness
+        if self.subtract and empty is None:
+            raise InputError(
+                f"'{self.name}' subtracts the empty scan, and this scan has none. "
+                "Record one, or train with --no-subtract."
+            )
+        whole, rest = self._traces(echoes, empty if self.subtract else None)
+        sound = rest / (float(np.sqrt(np.mean(np.square(whole, dtype=np.float64)))) or 1.0)
         if self.size == "paper":
             return {"waves": sound.astype(np.float16)}
         size = SIZES[self.size]
         levels = spectrogram.levels(torch.from_numpy(sound), size.fft, size.hop)
         return {"levels": levels.round_().byte().movedim(1, -1).contiguous().numpy()}
 
+    def _traces(
+        self, echoes: np.ndarray, empty: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(groups, members, samples) of the echoes, and of what is left without any empty scan."""
+        scene = self.scene
+        if SIZES[self.size].compressed:
+            whole = rest = pulses(scene, echoes, self._lags)
+            if empty is not None:
+                rest = whole - drifted(scene, pulses(scene, empty, self._lags), whole)
+            return spectrogram.grouped(whole), spectrogram.grouped(rest)
+        whole = rest = spectrogram.channels(scene, echoes, self.seconds)
+        if empty is not None:
+            read = self.seconds + max(scene.signal.latency, 0)
+            rest = spectrogram.channels(*subtract_start(scene, echoes, empty, read), self.seconds)
+        return whole, rest
+
     def network(self) -> Network:
         size = SIZES[self.size]
-        silence = np.zeros(self.scene.scan_shape, np.float32)
-        *groups, samples = spectrogram.channels(self.scene, silence, self.seconds).shape
+        *groups, samples = self._traces(np.zeros(self.scene.scan_shape, np.float32), None)[0].shape
         frames = (samples - spectrogram.WINDOW) // size.hop + 1
         return Network(self.name, size, (*groups, size.fft // 2, frames), self.scene.camera.pixels)
 
@@ -177,7 +172,10 @@ class Paper(Design):
         return Discriminator(SIZES[self.size].discriminator, self.reach)
 
     def optimiser(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
-        return torch.optim.Adam(parameters, SIZES[self.size].rate, (0.5, 0.999), fused=True)
+        size = SIZES[self.size]
+        if size.muon_decay is not None:
+            return Muon(parameters, size.rate, size.muon_decay)
+        return torch.optim.Adam(parameters, size.rate, (0.5, 0.999), fused=True)
 
     def schedule(self, progress: float) -> float:
         """Constant in the paper. The small size, with far fewer steps, starts high and decays."""

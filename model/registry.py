@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from echonlos.errors import InputError, suggestion
+from echonlos.model.sizes import SIZES
 
 if TYPE_CHECKING:
     from echonlos.model.design import Design
@@ -26,12 +27,12 @@ TABLE_2 = (
 """The rows of the paper's Table 2, in its order."""
 
 MODELS = (*TABLE_2, "focused")
-SIZES = ("small", "paper")
 
 
 def design_of(name: str, scene: "Scene", size: str = "small", subtract: bool = True) -> "Design":
     """The design that `--model name` stands for."""
-    for kind, value, valid in ("model", name, MODELS), ("size", size, SIZES):
+    sizes = tuple(SIZES) if name in TABLE_2 else ("small", "paper")
+    for kind, value, valid in ("model", name, MODELS), ("size", size, sizes):
         if value not in valid:
             raise InputError(
                 f"There is no {kind} '{value}'.{suggestion(value, valid)} "

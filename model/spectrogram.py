@@ -1,5 +1,7 @@
 """The input of the paper's models: each channel's echo, in groups, as a spectrogram."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,18 +16,23 @@ FLOOR = -100.0
 
 
 def channels(scene: Scene, sound: np.ndarray, seconds: float) -> np.ndarray:
-    """The first `seconds` after each emission in `sound`, as (groups, members, samples).
+    """The first `seconds` after each emission in `sound`, `grouped`."""
+    signal = scene.signal
+    length = max(round(seconds * signal.sample_rate), WINDOW)
+    start = max(round(signal.latency * signal.sample_rate), 0)
+    return grouped(sound.reshape(-1, signal.samples)[:, start : start + length], length)
+
+
+def grouped(traces: np.ndarray, least: int = WINDOW) -> np.ndarray:
+    """`traces` (..., samples) as (groups, members, samples), padded to `least` samples.
 
     Neighbouring channels form up to eight groups, a power of two, so that on the default rig a
     group is one stop's vertical line. Silent channels fill the last groups.
     """
-    signal = scene.signal
-    length = max(round(seconds * signal.sample_rate), WINDOW)
-    start = max(round(signal.latency * signal.sample_rate), 0)
-    heard = sound.reshape(-1, signal.samples)[:, start : start + length]
+    heard = traces.reshape(math.prod(traces.shape[:-1]), traces.shape[-1])
     groups = min(MOST_GROUPS, 2 ** (len(heard).bit_length() - 1))
-    padded = np.pad(heard, ((0, -len(heard) % groups), (0, length - heard.shape[1])))
-    return padded.reshape(groups, -1, length)
+    padded = np.pad(heard, ((0, -len(heard) % groups), (0, max(least - heard.shape[1], 0))))
+    return padded.reshape(groups, -1, padded.shape[1])
 
 
 def levels(waves: Tensor, fft: int, hop: int) -> Tensor:

@@ -14,6 +14,8 @@ from echonlos.model.blocks import convolution, convolution_3d
 from echonlos.model.devices import placed
 from echonlos.model.encoder import Encoder
 from echonlos.model.registry import TABLE_2, design_of
+from echonlos.model.sizes import SIZES
+from echonlos.simulator.emission import waveforms
 
 
 def stacked(design, scans):
@@ -40,7 +42,7 @@ def test_every_row_draws_from_every_channel_of_an_odd_rig(tiny_scene, name):
     [("plain", [1, 1, 1, 1]), ("split", [8, 8, 8, 8]), ("hierarchical", [8, 4, 2, 1])],
 )
 def test_groupings_keep_scans_apart_and_merge_as_in_figure_8(grouping, groups):
-    encoder = Encoder(grouping, "cnn", (8, 2, 16, 16), (4, 4, 4, 4), 8, 4).eval()
+    encoder = Encoder(grouping, "cnn", (8, 2, 16, 16), SIZES["small"]).eval()
     seen = []
     for level in encoder.levels:
         level.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0]) // 3))
@@ -84,6 +86,16 @@ def test_groups_hold_each_channel_once_and_in_order(tiny_scene, stops, microphon
     groups = spectrogram.channels(scene, sound, 0.01)
     assert len(groups) in (1, 2, 4, 8)
     assert np.trim_zeros(groups[..., -1].ravel()).tolist() == list(range(1, count + 1))
+
+
+@given(st.integers(100, 700), st.sampled_from([0, 0.002]))
+def test_the_small_size_puts_an_echo_at_its_delay_at_every_frequency(tiny_scene, delay, latency):
+    scene = tiny_scene.replace(signal={"latency": latency})
+    (chirp,), echoes = waveforms(scene.signal), np.zeros(scene.scan_shape, np.float32)
+    echoes[..., delay + round(latency * scene.signal.sample_rate) :][..., : len(chirp)] = chirp
+    levels = design_of("hierarchical", scene, subtract=False).features(echoes, None)["levels"]
+    middles = levels[0, 2:28, :, 0].argmax(axis=1) * SIZES["small"].hop + spectrogram.WINDOW / 2
+    assert np.abs(middles - delay).max() <= SIZES["small"].hop
 
 
 @pytest.mark.parametrize("gain", [1e-6, 3e4])
