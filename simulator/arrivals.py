@@ -5,13 +5,16 @@ is. What that leaves of the low bands is added band by band to a coarse grid of 
 which a transform then filters.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
-from echonlos.simulator.acoustics import Acoustics
+from echonlos.simulator.acoustics import LEAD, Acoustics
 from echonlos.simulator.bands import band_frequencies, interpolation
 from echonlos.simulator.phasors import PAIR, aligned_zeros, load_pair, store_pair
 from echonlos.simulator.simd import SINGLES, kernel, load, store
@@ -25,35 +28,37 @@ _COARSE = 4
 _DESIGN = 192
 
 
-@dataclass(frozen=True)
-class _Filters:
+class _Filters(NamedTuple):
     split: int  # the lowest band of the short filters, which hold its gain down to zero
     taps: np.ndarray  # (phases + 1, bands from the split up, taps)
 
 
-def arrival_spectra(
-    acoustics: Acoustics,
-    gains: np.ndarray,
-    times: np.ndarray,
-    feeds: np.ndarray,
-    scales: np.ndarray,
-    samples: int,
-) -> np.ndarray:
+class Arrivals(NamedTuple):
+    """Some of a response's arrivals."""
+
+    gains: np.ndarray  # (1 or 2, arrivals, 16), real and perhaps imaginary
+    lengths: np.ndarray  # m
+    speakers: np.ndarray
+    slopes: np.ndarray  # (terms - 1, arrivals): the factor in each term after the first
+
+
+def arrival_spectra(acoustics: Acoustics, batches: Iterator[Arrivals], samples: int) -> np.ndarray:
     """The spectra (terms, feeds, bins) of responses that are `samples` long, a multiple of 8.
 
-    `gains` is (1 or 2, arrivals, 16), real and perhaps imaginary. Each arrival goes to one of
-    `feeds`, times `scales` (terms, arrivals). `times`, in samples, keep 16 from either end.
+    The emission is at sample `LEAD`, and the last arrival at least 16 samples before the end.
     """
-    rate = acoustics.scene.signal.sample_rate
-    filters, shape = _filters(rate), (len(scales), acoustics.shape[1], len(gains))
+    rate, first = acoustics.scene.signal.sample_rate, next(batches)
+    filters, shape = _filters(rate), (1 + len(first.slopes), acoustics.shape[1], len(first.gains))
     fine = np.zeros((*shape, samples), np.float32)
-    coarse = aligned_zeros(int(np.prod(shape)) * samples // _COARSE, SINGLES)
-    _add(gains, times, feeds, scales, filters.split, filters.taps, fine, coarse)
+    coarse = aligned_zeros(math.prod(shape) * samples // _COARSE, SINGLES)
+    speakers = acoustics.feeds, acoustics.speakers.gains.astype(np.float32)
+    for batch in chain([first], batches):
+        _add(*batch, *speakers, 1 / acoustics.sample_length, *filters, fine, coarse)
     weights = _remainder(rate, samples)
     by_band = fft.rfft(coarse.reshape(*shape, -1, SINGLES)[..., : weights.shape[1]], axis=-2)
     spectra = fft.rfft(fine)
     spectra[..., : len(weights)] += np.einsum("...kb,kb->...k", by_band, weights)
-    return spectra[:, :, 0] if len(gains) == 1 else spectra[:, :, 0] + 1j * spectra[:, :, 1]
+    return spectra[:, :, 0] if shape[2] == 1 else spectra[:, :, 0] + 1j * spectra[:, :, 1]
 
 
 @lru_cache(maxsize=4)
@@ -87,9 +92,12 @@ def _remainder(rate: int, samples: int) -> np.ndarray:
 @kernel
 def _add(
     gains: np.ndarray,
-    times: np.ndarray,
+    lengths: np.ndarray,
+    speakers: np.ndarray,
+    slopes: np.ndarray,
     feeds: np.ndarray,
-    scales: np.ndarray,
+    levels: np.ndarray,
+    per_metre: float,
     split: int,
     taps: np.ndarray,
     fine: np.ndarray,
@@ -97,10 +105,11 @@ def _add(
 ) -> None:
     terms, feed_count, parts, samples = fine.shape
     high = taps.shape[1]
-    for path in range(np.uint64(len(times))):
-        whole, step = int(times[path]), int(times[path] / _COARSE)
-        phase = int((times[path] - whole) * _PHASES + 0.5)
-        f = np.float32(times[path] / _COARSE - step)
+    for path in range(np.uint64(len(lengths))):
+        time, speaker = lengths[path] * per_metre + LEAD, np.uint64(speakers[path])
+        whole, step = int(time), int(time / _COARSE)
+        phase = int((time - whole) * _PHASES + 0.5)
+        f = np.float32(time / _COARSE - step)
         g = np.float32(1) - f
         three, four, six = np.float32(3), np.float32(4), np.float32(6)
         spline = (
@@ -110,15 +119,17 @@ def _add(
             f * f * f,
         )
         for part in range(np.uint64(parts)):
-            gain = load(gains, np.int64(part * len(times) + path) * SINGLES)
+            gain = load(gains, np.int64(part * len(lengths) + path) * SINGLES)
             front = back = gain * 0
             for band in range(np.uint64(high)):
                 first, second = load_pair(taps, (phase * high + np.int64(band)) * _TAPS)
                 level = gains[part, path, np.uint64(split) + band]
                 front, back = front + first * level, back + second * level
             for term in range(np.uint64(terms)):
-                row = (np.int64(term) * feed_count + feeds[path]) * parts + np.int64(part)
-                at, scale = row * samples + whole - (_TAPS // 2 - 1), scales[term, path]
+                row = (np.int64(term) * feed_count + feeds[speaker]) * parts + np.int64(part)
+                at, scale = row * samples + whole - (_TAPS // 2 - 1), levels[speaker]
+                if term:
+                    scale *= slopes[term - np.uint64(1), path]
                 first, second = load_pair(fine, at)
                 store_pair(fine, at, first + front * scale, second + back * scale)
                 at = (row * (samples // _COARSE) + step - 1) * SINGLES

@@ -8,7 +8,7 @@ from scipy import fft
 
 from echonlos.errors import InputError
 from echonlos.simulator.acoustics import LEAD, Acoustics
-from echonlos.simulator.arrivals import arrival_spectra
+from echonlos.simulator.arrivals import Arrivals, arrival_spectra
 from echonlos.simulator.gains import path_gains
 from echonlos.simulator.paths import Limits, Paths, find_paths
 from echonlos.simulator.routes import ORDER, least_length, route_gains, routes_up_to
@@ -16,6 +16,8 @@ from echonlos.simulator.surfaces import Surfaces, surfaces
 
 MAX_PATHS = 1_000_000_000
 _KEPT_PATHS = 4_000_000
+_AT_ONCE = 6000
+"""Paths whose gains stay in the cache."""
 _SURE_ORDER = 2
 _CLEARANCE = 0.6
 """Beyond it an edge wave at 1 kHz is some 20 dB under a mirror image from as far."""
@@ -34,30 +36,26 @@ def add_early(acoustics: Acoustics, drawn: Surfaces, out: np.ndarray) -> None:
     routes, kept = _routes(acoustics)
     filters = acoustics.filters(routes, drawn)
     speakers, microphones = acoustics.speakers, acoustics.microphones
-    levels = speakers.gains.astype(np.float32)
+
+    def batches(paths: Paths, stop: int, microphone: int) -> Iterator[Arrivals]:
+        source = speakers.directivity, speakers.aims[stop]
+        receiver = microphones.directivity, microphones.aims[stop, microphone]
+        travel = (acoustics.travel[stop] / acoustics.sample_length).astype(np.float32)
+        for first in range(0, len(paths.length), _AT_ONCE):
+            some = Paths(*(column[first : first + _AT_ONCE] for column in paths))
+            gains = path_gains(some, filters, acoustics.air, acoustics.edge, source, receiver)
+            slopes = np.empty((len(out) - 1, len(some.length)), np.float32)
+            if len(slopes):
+                slopes[0] = (some.departure + some.arrival) @ travel
+            yield Arrivals(gains, some.length, some.source, slopes)
+
     for channel, paths in enumerate(kept or _paths(acoustics, routes)):
         if not len(paths.length):
             continue
         stop, microphone = divmod(channel, out.shape[3])
-        gains = path_gains(
-            paths,
-            filters,
-            acoustics.air,
-            acoustics.edge,
-            (speakers.directivity, speakers.aims[stop]),
-            (microphones.directivity, microphones.aims[stop, microphone]),
-        )
         wanted = paths.length.max() / acoustics.sample_length + 3 * LEAD
         samples = fft.next_fast_len(-int(-wanted // 512), real=True) * 512
-        scales = np.empty((len(out), len(paths.length)), np.float32)
-        scales[:] = levels[paths.source]
-        if len(out) > 1:
-            travel = acoustics.travel[stop] / acoustics.sample_length
-            scales[1] *= (paths.departure + paths.arrival) @ travel.astype(np.float32)
-        times = paths.length * (1 / acoustics.sample_length) + LEAD
-        spectra = arrival_spectra(
-            acoustics, gains, times, acoustics.feeds[paths.source], scales, samples
-        )
+        spectra = arrival_spectra(acoustics, batches(paths, stop, microphone), samples)
         spectra[1:] *= 2j * np.pi / samples * np.arange(spectra.shape[-1], dtype=np.float32)
         kept_samples = min(samples, out.shape[-1])
         out[:, stop, :, microphone, :kept_samples] += fft.irfft(spectra)[..., :kept_samples]
@@ -72,7 +70,8 @@ def _routes(acoustics: Acoustics) -> tuple[np.ndarray, list[Paths]]:
     reach = sum(np.linalg.norm(end - end.mean(axis=0), axis=1).max() for end in ends)
     least = least_length(routes, geometry, *(end.mean(axis=0) for end in ends)) - reach
     sure = routes[:, ORDER] <= keep.sure_order
-    routes = routes[(least <= keep.longest) & (sure | (least <= keep.early_length))]
+    near = (least <= keep.longest) & (sure | (least <= keep.early_length))
+    routes = routes[near][np.argsort(least[near], kind="stable")]  # So that writes stay close.
     routes = routes[
         route_gains(routes, geometry, surfaces(scene.room, acoustics.bands)).any(axis=1)
     ]

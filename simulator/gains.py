@@ -87,20 +87,28 @@ def _gains(
     aim: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for path in range(len(length)):
+    # In three loops, of which the second is vectorised.
+    count = len(length)
+    cosines, rows = np.empty((2, count), np.float32), np.empty((3, count), np.uint32)
+    (x, y, z), spreading = aim.astype(np.float32), np.empty(count, np.float32)
+    facing = aims.astype(np.float32)
+    for path in range(count):
         s = np.uint64(source[path])
-        leaving = angle_row(
-            departure[path, 0],
-            departure[path, 1],
-            departure[path, 2],
-            (aims[s, 0], aims[s, 1], aims[s, 2]),
+        cosines[0, path] = (
+            departure[path, 0] * facing[s, 0]
+            + departure[path, 1] * facing[s, 1]
+            + departure[path, 2] * facing[s, 2]
         )
-        coming = angle_row(
-            arrival[path, 0], arrival[path, 1], arrival[path, 2], (aim[0], aim[1], aim[2])
-        )
-        gain = load(mirror, route[path] * SINGLES) * (1 / length[path])
-        gain *= load(air, min(int(length[path] * (1 / _AIR_STEP) + 0.5), len(air) - 1) * SINGLES)
-        gain *= load(source_table, leaving) * load(receiver_table, coming)
+        cosines[1, path] = arrival[path, 0] * x + arrival[path, 1] * y + arrival[path, 2] * z
+    for path in range(count):
+        metres = np.float32(length[path])
+        rows[0, path], rows[1, path] = angle_row(cosines[0, path]), angle_row(cosines[1, path])
+        step = np.int32(metres * np.float32(1 / _AIR_STEP) + np.float32(0.5))
+        rows[2, path] = min(step, np.int32(len(air) - 1)) * SINGLES
+        spreading[path] = np.float32(1) / metres
+    for path in range(count):
+        gain = load(mirror, route[path] * SINGLES) * spreading[path] * load(air, rows[2, path])
+        gain *= load(source_table, rows[0, path]) * load(receiver_table, rows[1, path])
         direct, mirrored = clearance[path, 0], clearance[path, 1]
         if direct == 0 and mirrored == 0:
             store(out, path * SINGLES, gain)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from echonlos.simulator.geometry import Geometry
+from echonlos.simulator.phasors import inlined
 from echonlos.simulator.routes import EVENT, ORDER
 from echonlos.simulator.simd import kernel
 
@@ -75,12 +76,12 @@ def apparent_sources(
     return _apparent(routes, size, panels, edges, np.ascontiguousarray(sources), tuple(receiver))
 
 
-@kernel
+@inlined
 def _row(table: np.ndarray, row: int, column: int) -> Vector:
     return table[row, column], table[row, column + 1], table[row, column + 2]
 
 
-@kernel
+@inlined
 def _along(start: Vector, direction: Vector, amount: float) -> Vector:
     return (
         start[0] + amount * direction[0],
@@ -89,17 +90,17 @@ def _along(start: Vector, direction: Vector, amount: float) -> Vector:
     )
 
 
-@kernel
+@inlined
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@inlined
 def _mirror(x: float, cell: Any, side: float) -> float:
     return (cell + 1) * side - x if cell & 1 else cell * side + x
 
 
-@kernel
+@inlined
 def _image(point: Vector, cell: Vector, size: np.ndarray) -> Vector:
     return (
         _mirror(point[0], cell[0], size[0]),
@@ -179,13 +180,20 @@ def _half_angle(point: Vector, edges: np.ndarray, e: int, radius: float) -> tupl
     return (sign * large, small) if x > 0 else (sign * small, large)
 
 
-@kernel
-def _put_direction(out: np.ndarray, row: Any, line: Vector, scale: float, cell: Vector) -> None:
-    """Store `line` times `scale` as it points in the room, not in `cell`."""
-    x, y, z = line
-    out[row, 0] = x * scale * (1 - 2 * (int(cell[0]) & 1))
-    out[row, 1] = y * scale * (1 - 2 * (int(cell[1]) & 1))
-    out[row, 2] = z * scale * (1 - 2 * (int(cell[2]) & 1))
+@inlined
+def _flips(cell: Vector) -> Vector:
+    """The signs that turn a direction in `cell` into one in the room."""
+    return 1.0 - 2 * (int(cell[0]) & 1), 1.0 - 2 * (int(cell[1]) & 1), 1.0 - 2 * (int(cell[2]) & 1)
+
+
+@inlined
+def _flipped(line: Vector, flips: Vector) -> Vector:
+    return line[0] * flips[0], line[1] * flips[1], line[2] * flips[2]
+
+
+@inlined
+def _put(out: np.ndarray, row: Any, line: Vector, scale: float) -> None:
+    out[row, 0], out[row, 1], out[row, 2] = line[0] * scale, line[1] * scale, line[2] * scale
 
 
 @kernel
@@ -213,8 +221,13 @@ def _find(
         sure = routes[route, ORDER] <= sure_order
         limit = longest if sure else min(longest, early_length)
         b = _image(receiver, cell_b, size)
+        origin, flips_a, flips_b = (
+            _image((0.0, 0.0, 0.0), cell_a, size),
+            _flips(cell_a),
+            _flips(cell_b),
+        )
         for source in range(len(sources)):
-            a = _image(_row(sources, source, 0), cell_a, size)
+            a = _along(origin, _flipped(_row(sources, source, 0), flips_a), 1.0)
             direct = mirrored = 0.0
             if event < len(panels):
                 found, point, image = True, b, a
@@ -243,15 +256,14 @@ def _find(
                 continue
             source_out[count], route_out[count], length_out[count] = source, route, length
             out = _along(point, a, -1.0)
-            if event < 0:
-                _put_direction(departure, count, out, 1 / length, cell_a)
-                _put_direction(arrival, count, out, -1 / length, cell_b)
-            else:
+            back, leaving = out, 1 / length
+            coming = -leaving
+            if event >= 0:
                 back = _along(point, b, -1.0)
-                _put_direction(departure, count, out, 1 / math.sqrt(_dot(out, out) + 1e-30), cell_a)
-                _put_direction(
-                    arrival, count, back, 1 / math.sqrt(_dot(back, back) + 1e-30), cell_b
-                )
+                leaving = 1 / math.sqrt(_dot(out, out) + 1e-30)
+                coming = 1 / math.sqrt(_dot(back, back) + 1e-30)
+            _put(departure, count, _flipped(out, flips_a), leaving)
+            _put(arrival, count, _flipped(back, flips_b), coming)
             clearance[count, 0], clearance[count, 1] = direct, mirrored
             count += np.uint64(1)
     return int(count)

@@ -17,7 +17,7 @@ from echonlos.simulator.paths import Limits, Vector
 from echonlos.simulator.routes import EVENT_ORDER
 from echonlos.simulator.simd import SINGLES, any_positive, kernel, load, store
 from echonlos.simulator.surfaces import Surfaces
-from echonlos.simulator.transducers import angle_row
+from echonlos.simulator.transducers import row_toward
 
 _SPHERE_SHARE = 0.12
 _FAINTEST = 1e-10
@@ -171,7 +171,7 @@ def _trace(
         dz = 2 * (ray + rng.random()) / rays - 1
         turn = 2 * math.pi * rng.random()
         dx, dy = math.sqrt(1 - dz * dz) * math.cos(turn), math.sqrt(1 - dz * dz) * math.sin(turn)
-        energy = load(start_table, angle_row(dx, dy, dz, start_aim))
+        energy = load(start_table, row_toward(dx, dy, dz, start_aim))
         gone, order, panel_hits, ever_scattered, just_scattered = 0.0, 0, 0, False, False
         while gone < longest and any_positive(energy - _FAINTEST):
             to_x = abs(((size[0] if dx > 0 else 0.0) - x) / dx)
@@ -204,7 +204,7 @@ def _trace(
                     and (ever_scattered or not is_image)
                     and _first_panel(panels, end[0], end[1], end[2], mx, my, mz, 1.0)[0] < 0
                 ):
-                    heard = energy * load(end_table, angle_row(-dx, -dy, -dz, end_aim))
+                    heard = energy * load(end_table, row_toward(-dx, -dy, -dz, end_aim))
                     at = int(length / step + 0.5) * SINGLES
                     store(out, at, load(out, at) + heard * ((leave - enter) * per_chord))
                     shortest = min(shortest, length)
@@ -222,7 +222,7 @@ def _trace(
                 if gone + away < longest and _first_panel(panels, x, y, z, ex, ey, ez, 1.0)[0] < 0:
                     ex, ey, ez = ex / away, ey / away, ez / away
                     lambert = (ex * nx + ey * ny + ez * nz) / math.pi / max(away, radius / 2) ** 2
-                    heard = energy * load(end_table, angle_row(-ex, -ey, -ez, end_aim))
+                    heard = energy * load(end_table, row_toward(-ex, -ey, -ez, end_aim))
                     at = int((gone + away) / step + 0.5) * SINGLES
                     store(
                         out, at, load(out, at) + heard * (scattering[surface] * lambert * per_ray)

@@ -1,5 +1,7 @@
 """How speakers and microphones respond, by frequency and by direction."""
 
+from typing import Any
+
 import numpy as np
 from scipy import fft, special
 
@@ -108,13 +110,19 @@ def curve_gain(curve: tuple[tuple[float, float], ...], frequencies: np.ndarray) 
 
 
 @kernel
-def angle_row(x: float, y: float, z: float, aim: tuple[float, float, float]) -> int:
-    """Where a unit direction's row starts in a directivity table that is padded to vectors."""
-    cosine = np.float32(x * aim[0] + y * aim[1] + z * aim[2])
+def row_toward(x: float, y: float, z: float, aim: tuple[float, float, float]) -> Any:
+    """`angle_row` for a unit direction."""
+    return angle_row(x * aim[0] + y * aim[1] + z * aim[2])
+
+
+@kernel
+def angle_row(cosine: Any) -> Any:
+    """Where an angle's row starts in a directivity table that is padded to vectors."""
+    cosine = np.float32(cosine)
     half_sine = np.sqrt(
         min(max(np.float32(0.5) - np.float32(0.5) * cosine, np.float32(0)), np.float32(1))
     )
-    return int(half_sine * np.float32(ANGLES - 1) + np.float32(0.5)) * SINGLES
+    return np.int32(half_sine * np.float32(ANGLES - 1) + np.float32(0.5)) * SINGLES
 
 
 def _cosines() -> np.ndarray:
