@@ -74,7 +74,8 @@ def calibrate(
     scene = _fit_early_sound(window, scene, mean, left)
     wall = left.get("wall") != _NO_WALL
     if not wall and "latency" not in left:
-        scene = focus_latency(scene, mean) or scene
+        # Not the mean: a table may start each scan at another angle.
+        scene = focus_latency(scene, empties[0]) or scene
 
     def attempt(name: str, fit: Callable[[], Scene | None], reason: str) -> Scene:
         fitted = None if name in left else fit()

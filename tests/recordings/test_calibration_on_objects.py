@@ -38,7 +38,7 @@ def circling(degrees=360, stops=60, latency=0.0):
         },
         camera={"position": [*CENTRE, 1.0], "target": [*CENTRE, 0.0], "pixels": 16},
         solver={"late_field": False},
-        noise={"ambient": 0.0, "microphone": 0.0, "transient_rate": 0.0},
+        noise={"ambient": 0.0, "microphone": 0.0, "hum": 0.0, "transient_rate": 0.0},
         drift={"enabled": False},
     )
 
@@ -62,11 +62,16 @@ def test_screws_on_a_turntable_give_the_latency(latency):
     assert found.signal.latency == pytest.approx(latency - 1e-5, abs=1e-5)
 
 
-def test_a_late_echo_outweighs_a_punctual_direct_sound(tmp_path):
+def test_a_late_echo_outweighs_a_punctual_direct_sound_however_the_table_is_turned(tmp_path):
     punctual, late = (scan_of(circling(latency=lag), screws()) for lag in (1e-4, 1.6e-4))
-    table = punctual.empty + late.echoes - late.empty
-    scan = replace(punctual, echoes=table, empty=table, recorded=True)
-    found = echonlos.calibrate(echonlos.write_dataset(tmp_path / "data", circling(), [scan]))
+    echo = late.echoes - late.empty
+    clutter = np.random.default_rng(0).normal(0, 1 * echo.std(), echo.shape).astype(np.float32)
+    tables = [punctual.empty + clutter + np.roll(echo, 7 * k, axis=0) for k in range(8)]
+    scans = [
+        replace(punctual, echoes=table, empty=table, index=k, group=k, recorded=True)
+        for k, table in enumerate(tables)
+    ]
+    found = echonlos.calibrate(echonlos.write_dataset(tmp_path / "data", circling(), scans))
     assert found.scene.signal.latency == pytest.approx(1.5e-4, abs=1e-5)
 
 
