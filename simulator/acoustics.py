@@ -1,7 +1,7 @@
 """What follows from a scene alone, worked out once and shared by every scan of it."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Acoustics:
         """The metres that sound goes during the recording."""
         return self.sample_length * self.scene.signal.samples
 
-    @property
+    @cached_property
     def band_shares(self) -> np.ndarray:
         """Each band's share of a white signal's energy."""
         widths = np.diff(np.r_[0, (self.bands[1:] + self.bands[:-1]) / 2, self.bands[-1]])
