@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from echonlos import Scene, load_model, open_dataset
+from echonlos import Scene, load_model, open_dataset, render, train
 from echonlos.simulator.dataset import verify_dataset
 
 V1 = Path(__file__).parent / "v1"
@@ -37,11 +37,26 @@ def test_datasets_of_version_1():
     assert total(copy.echoes) == pytest.approx(309.87194)
 
 
-def test_a_run_of_version_1(tmp_path):
-    shutil.unpack_archive(
-        V1 / "run.zip", tmp_path
-    )  # Its weights are mostly zeros, to keep it small.
+@pytest.mark.parametrize(
+    ("version", "name", "size", "level", "depths"),
+    [
+        ("v1", "plain-cnn", "small-v1", 90.592, (5.538, 9.352)),
+        ("v2", "hierarchical", "small", 91.761, (5.535, 9.350)),
+    ],
+)
+def test_a_run_reads_a_scan_as_it_did(tmp_path, version, name, size, level, depths):
+    # Its weights are mostly zeros, to keep it small.
+    shutil.unpack_archive(V1.with_name(version) / "run.zip", tmp_path)
     model, scan = load_model(tmp_path, "cpu"), open_dataset(V1 / "simulated")[0]
+    assert (model.name, model.design.size) == (name, size)
+    assert (model.classes, len(model.trained)) == (("letter-L",), 1)
+    levels = model.design.features(scan.echoes, scan.empty)["levels"]
     depth = model.predict(scan.echoes, scan.empty).depth
-    assert (model.name, model.classes, len(model.trained)) == ("plain-cnn", ("letter-L",), 1)
-    assert (depth.mean(), depth[8, 8]) == pytest.approx((5.538, 9.352), abs=0.02)
+    assert (levels.mean(), depth.mean(), depth[8, 8]) == pytest.approx((level, *depths), abs=0.02)
+
+
+def test_a_run_of_version_1_is_fine_tuned_into_one_that_opens(tmp_path):
+    shutil.unpack_archive(V1 / "run.zip", tmp_path / "old")
+    data = render("letter-L", 20, tmp_path / "data", scene=V1 / "scene.toml", workers=1)
+    train(data, tmp_path / "new", start=tmp_path / "old", steps=1, batch_size=2)
+    assert load_model(tmp_path / "new", "cpu").design.size == "small-v1"
