@@ -19,7 +19,7 @@ from matplotlib.path import Path as Polygon
 from scipy import ndimage
 from scipy.spatial import ConvexHull, KDTree
 from trimesh import Trimesh
-from turntable import VIEW, cork_outline, import_cork, import_empty
+from turntable import CENTRE, VIEW, cork_outline, import_cork, import_empty
 
 import echonlos
 from echonlos.meshes.cutouts import random_outline
@@ -27,6 +27,7 @@ from echonlos.meshes.flat import extrude, polygon
 from echonlos.meshes.refine import refine
 from echonlos.model.backprojection import backprojection_depth
 
+MIDDLE = np.array([*CENTRE, 0.0])
 TURNS = range(0, 360, 60)
 PIXELS = echonlos.Scene().camera.pixels
 ACROSS = ((np.arange(-1, PIXELS + 1) + 0.5) / PIXELS - 0.5) * VIEW
@@ -97,15 +98,23 @@ def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
     """The scene, then others that an empty scan cannot tell from it.
 
     The direct sound leaves the speaker sideways, so it says little about the level and response
-    on axis.
+    on axis, and the acoustic centres are known to a few millimetres.
     """
     rng = np.random.default_rng(0)
     for index in range(count):
         doubt = float(index > 0)
+        outward = 1 + doubt * rng.uniform(-0.005, 0.005)
+        rig = {
+            side: (
+                (np.array(getattr(scene.rig, side)) - MIDDLE) * [outward, outward, 1] + MIDDLE
+            ).tolist()
+            for side in ("speakers", "microphones")
+        }
         levels = doubt * np.cumsum(rng.normal(-1.5, 3, 5))
-        response = np.column_stack([np.linspace(1e4, 3e4, 5), levels - levels.mean()]).tolist()
-        level = scene.signal.level + rng.uniform(5, 32)
-        yield scene.replace(rig={"response": response}, signal={"level": level})
+        rig["response"] = np.column_stack(
+            [np.linspace(1e4, 3e4, 5), levels - levels.mean()]
+        ).tolist()
+        yield scene.replace(rig=rig, signal={"level": scene.signal.level + rng.uniform(15, 40)})
 
 
 def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict[str, list]:
@@ -114,6 +123,10 @@ def trained_masks(arguments: argparse.Namespace, cork: echonlos.Dataset) -> dict
     turns = np.cumsum(np.random.default_rng(0).integers(1, 10, 64))
     empty = import_empty(arguments.folder, out / "empty", turns)
     scene = echonlos.calibrate(cork, keep=["response"]).scene
+    # The screws focus at a later latency than the makers give. `likely_rigs` reaches both.
+    scene = scene.replace(
+        signal={"latency": (scene.signal.latency + cork.scene.signal.latency) / 2}
+    )
     rigs = list(likely_rigs(scene, arguments.rigs + arguments.rigs // 3))
     datasets = [
         echonlos.render(
