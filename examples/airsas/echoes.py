@@ -54,7 +54,7 @@ def main() -> None:
         "the same, with the outline moved": simulated_echo(on_located, located),
     }
     envelopes = [np.abs(echonlos.compress(scene, e))[:, 0, 0, WINDOW] for e in echoes.values()]
-    figure = Figure(figsize=(19, 6), layout="constrained")
+    figure = Figure(figsize=(21, 6), layout="constrained")
     print(f"{'Envelope correlation, held-out pings':38}plain subtraction  drift undone")
     for axes, name, envelope in zip(
         figure.subplots(1, len(echoes)), echoes, envelopes, strict=True

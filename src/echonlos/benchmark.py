@@ -63,24 +63,23 @@ def benchmark(
     count = workers or loky.cpu_count()
     announce("Compiling if need be, and timing each stage")
     stages = _stages()
-    announce(f"Rendering {n:,} scans")
-    with tempfile.TemporaryDirectory(dir=folder) as out:
-        options = ["--object", "mannequin", "--n", n, "--workers", count, "--out", out]
-        seconds, memory = run_command("render", *options)
-    announce("Timing pyroomacoustics, and the same work here")
     repeats = int(np.clip(n // 200, 1, 5))
     with loky.ProcessPoolExecutor(count, env=ONE_THREAD) as pool:
-        peer, together, apart = (
-            _rate(pool, count, timed, repeats * more)
-            for timed, more in (
-                (peers.yardstick_seconds, 1),
-                (partial(_empty_room_seconds, False), 8),
-                (partial(_empty_room_seconds, True), 4),
-            )
-        )
+        # The peer is timed before, between and after ours, as a machine's speed wanders.
+        yardstick = partial(_rate, pool, count, peers.yardstick_seconds, repeats)
+        announce(f"Timing pyroomacoustics, and rendering {n:,} scans")
+        before = yardstick()
+        with tempfile.TemporaryDirectory(dir=folder) as out:
+            options = ["--object", "mannequin", "--n", n, "--workers", count, "--out", out]
+            seconds, memory = run_command("render", *options)
+        between = yardstick()
+        announce("Timing the peer's own work here")
+        together = _rate(pool, count, partial(_empty_room_seconds, False), 8 * repeats)
+        apart = _rate(pool, count, partial(_empty_room_seconds, True), 4 * repeats)
+        peer = (between + yardstick()) / 2
     announce("Timing quadrature")
     rates = {
-        "main_job": (n / seconds, peer),
+        "main_job": (n / seconds, (before + between) / 2),
         "empty_room": (together, peer),
         "each_speaker": (apart, peer),
         "scattering": _scattering_rates(),
