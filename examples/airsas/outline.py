@@ -98,9 +98,10 @@ def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
     """The scene, then others that an empty scan cannot tell from it.
 
     The direct sound leaves the speaker sideways, so it says little about the level and response
-    on axis, and the acoustic centres are known to a few millimetres.
+    on axis, and the acoustic centres are known to a few millimetres. A real speaker also sends a
+    weak copy of each pulse a little later, which puts a ghost behind every strong edge.
     """
-    rng = np.random.default_rng(0)
+    rng, band = np.random.default_rng(0), np.linspace(1e4, 3e4, 101)
     for index in range(count):
         doubt = float(index > 0)
         outward = 1 + doubt * rng.uniform(-0.005, 0.005)
@@ -110,10 +111,10 @@ def likely_rigs(scene: echonlos.Scene, count: int) -> Iterator[echonlos.Scene]:
             ).tolist()
             for side in ("speakers", "microphones")
         }
-        levels = doubt * np.cumsum(rng.normal(-1.5, 3, 5))
-        rig["response"] = np.column_stack(
-            [np.linspace(1e4, 3e4, 5), levels - levels.mean()]
-        ).tolist()
+        levels = np.interp(band, band[::25], doubt * np.cumsum(rng.normal(-1.5, 3, 5)))
+        again = doubt * rng.uniform(0, 0.25) * np.exp(2j * np.pi * band * rng.uniform(2e-4, 7e-4))
+        levels += 20 * np.log10(np.abs(1 + again))
+        rig["response"] = np.column_stack([band, levels - levels.mean()]).tolist()
         yield scene.replace(rig=rig, signal={"level": scene.signal.level + rng.uniform(15, 40)})
 
 
