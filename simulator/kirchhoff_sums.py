@@ -164,7 +164,9 @@ def scatter(
     rows, narrow = np.empty(couples * SINGLES, np.uint32), np.empty(len(faces), np.uint32)
     quads, places = aligned_zeros(4, len(rows)), aligned_zeros(1, len(rows))[0].view(np.uint32)
     levels = np.zeros(SINGLES, np.float32)
-    levels[: len(gains)], levels[HALF:] = gains, 1
+    levels[HALF:] = 1
+    for lane in range(len(gains)):  # Assigning the array would take numba seconds to compile.
+        levels[lane] = gains[lane]
     gain, dark = load(levels, 0), load(levels, 0) * shadow
 
     for pair in range(len(pairs)):
