@@ -14,7 +14,7 @@ from echonlos.model.focused_network import FocusedNetwork
 from echonlos.model.framing import Layout, depth_per_distance, is_symmetric, layout_of
 from echonlos.model.losses import masked_mean, silhouette_loss
 from echonlos.model.muon import Muon
-from echonlos.model.pulses import transform_size
+from echonlos.model.pulses import seconds_read
 from echonlos.model.volume import Volume, focus, lags_read
 from echonlos.simulator.camera import room_depth
 from echonlos.simulator.scan import Scan
@@ -46,10 +46,7 @@ class Focused(Design):
 
     @property
     def seconds(self) -> float:
-        signal = self.scene.signal
-        return (
-            min(transform_size(signal, lags_read(self.scene)), signal.samples) / signal.sample_rate
-        )
+        return seconds_read(self.scene.signal, lags_read(self.scene))
 
     def features(self, echoes: np.ndarray, empty: np.ndarray | None) -> Features:
         """For each window: `volume` (columns, slices, rows, channels), `levels` and `frame`.

@@ -16,7 +16,7 @@ from echonlos.model.encoder import Encoder
 from echonlos.model.generator import Generator
 from echonlos.model.losses import masked_mean, silhouette_loss
 from echonlos.model.muon import Muon
-from echonlos.model.pulses import pulses, transform_size
+from echonlos.model.pulses import pulses, seconds_read
 from echonlos.model.sizes import SIZES, Size
 from echonlos.model.subtraction import drifted, subtract_start
 from echonlos.simulator.emission import waveforms
@@ -90,7 +90,7 @@ class Paper(Design):
         """How much of each echo is read. The small size stops once the object has answered."""
         signal, size = self.scene.signal, SIZES[self.size]
         if size.compressed:
-            return min(transform_size(signal, self._lags), signal.samples) / signal.sample_rate
+            return seconds_read(signal, self._lags)
         answered = round(waveforms(signal).shape[1] / signal.sample_rate + self._flight, 2) + 0.01
         return min(SECONDS, signal.recording, answered)
 

@@ -56,6 +56,11 @@ def transform_size(signal: Signal, lags: int) -> int:
     return int(fft.next_fast_len(lags + latency + waveforms(signal).shape[-1] + 64, real=True))
 
 
+def seconds_read(signal: Signal, lags: int) -> float:
+    """How much of a recording, which may end sooner, decides that many `lags` of `pulses`."""
+    return min(transform_size(signal, lags), signal.samples) / signal.sample_rate
+
+
 @lru_cache(maxsize=8)
 def _whitening(signal: Signal, size: int) -> np.ndarray:
     """(waveforms, 1, bins): what turns the matched filter into a regularised inverse."""
